@@ -1,0 +1,1 @@
+"""Put learning bounds on trial."""

@@ -1,0 +1,1 @@
+"""Batched minimisation over a ball. Nothing here knows about learning."""

@@ -1,0 +1,1 @@
+"""Losses, populations, and the risk, optimum and constants of a learning problem."""

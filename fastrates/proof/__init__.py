@@ -1,0 +1,1 @@
+"""The claims on trial, and the audit of the proof."""

@@ -1,0 +1,1 @@
+"""What is measured on a batch of samples: the ERM and the worst gap."""
