@@ -1,0 +1,54 @@
+"""The keys that steer reading, checked before the file is opened."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from fastrates.errors import InputError, suggest
+from fastrates.problem.datafile.wording import quoted
+
+SCALES = ("range", "standard", "none")
+DELIMITERS = {"tab": "\t", "semicolon": ";", "pipe": "|", "comma": ",", "space": " "}
+DECIMALS = {"point": ".", "comma": ","}
+MISSING = frozenset({"", "?", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null"})
+
+
+@dataclass(frozen=True)
+class Format:
+    """What the user has said about the file's form. None means: find it from the content."""
+
+    header: bool | None
+    delimiter: str | None
+    decimal: str | None
+    skip: int | None
+    missing: frozenset[str]
+
+
+def check_format(
+    header: bool | None, delimiter: str | None, decimal: str | None, skip: int | None, missing: Sequence[str]
+) -> Format:
+    if delimiter is not None:
+        delimiter = "\t" if delimiter == r"\t" else DELIMITERS.get(delimiter.lower(), delimiter)
+        if len(delimiter) != 1 or delimiter.isalnum() or delimiter in "\"'\r\n\0":
+            raise InputError(
+                f"data.delimiter: {quoted(delimiter)} cannot separate cells. "
+                f"Give one punctuation mark, or one of: {', '.join(DELIMITERS)}."
+            )
+    if decimal is not None:
+        decimal = DECIMALS.get(decimal.lower(), decimal)
+        if decimal not in DECIMALS.values():
+            raise InputError(f'data.decimal: {quoted(decimal)} is not a decimal mark. Give "." or ",".')
+    if skip is not None and skip < 0:
+        raise InputError(f"data.skip: {skip} is negative. Give the number of lines above the table.")
+    markers = {str(marker).strip().lower() for marker in as_list(missing)}
+    return Format(header, delimiter, decimal, skip, MISSING | markers)
+
+
+def check_scale(scale: str) -> str:
+    if scale.lower() not in SCALES:
+        raise InputError(f"data.scale: {quoted(scale)} is unknown. {suggest(scale, SCALES)}")
+    return scale.lower()
+
+
+def as_list(values: Sequence[str | int] | int) -> list[str | int]:
+    """A lone name is one item, not a sequence of letters."""
+    return [values] if isinstance(values, str | int) else list(values)

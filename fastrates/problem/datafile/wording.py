@@ -1,0 +1,20 @@
+"""Phrases that keep notes and messages short, whatever the file holds."""
+
+from collections.abc import Sequence
+
+
+def quoted(text: str, longest: int = 40) -> str:
+    return repr(text if len(text) <= longest else text[: longest - 1] + "…")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" + ("" if number == 1 else "s")
+
+
+def listed(items: Sequence[object], most: int = 6) -> str:
+    shown = ", ".join(str(item) for item in items[:most])
+    return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
+
+
+def lines_named(numbers: Sequence[int]) -> str:
+    return f"line {numbers[0]}" if len(numbers) == 1 else f"lines {listed(numbers)}"
