@@ -112,7 +112,9 @@ class _Evidence:
 
     def resembles_data(self, cells: list[str]) -> bool:
         """For a row of the wrong length, whose cells may have slipped out of their columns."""
-        return 2 * max(sum(map(is_number, cells)), self._compare(cells)[0]) > len(cells) > 1
+        levels = {cell for values in self.values for cell, count in values.items() if count > 1}
+        familiar = sum(is_number(cell) or cell.lower() in levels for cell in cells)
+        return 2 * familiar > len(cells) > 1
 
     def is_sparse(self, cells: list[str]) -> bool:
         return 2 * sum(map(bool, cells)) <= self.shape.filled_width
