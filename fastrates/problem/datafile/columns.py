@@ -33,7 +33,7 @@ class Column:
 
 def level_of(word: str) -> str:
     """One spelling for words that differ only in case, spacing or the way accents are stored."""
-    return " ".join(unicodedata.normalize("NFC", TERMINAL_COLOUR.sub("", word).casefold()).split())
+    return " ".join(unicodedata.normalize("NFKC", TERMINAL_COLOUR.sub("", word)).casefold().split())
 
 
 class ColumnParser:
