@@ -1,0 +1,116 @@
+"""Global search on the ball: screen fixed probes, explore from the best, finish the leaders by Newton."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from fastrates.arrays import TINY, Array, dot, norm, unit
+from fastrates.optimise.ball import Metric, Objective
+from fastrates.optimise.newton import follow
+
+
+@dataclass(frozen=True)
+class Probes:
+    """Fixed points spread over the ball, mostly on its boundary, each with its nearest neighbours."""
+
+    points: Array
+    neighbours: Array
+
+    @classmethod
+    def spread(cls, d: int, radius: float) -> "Probes":
+        if d == 1:
+            points = np.linspace(-1, 1, 33)[:, None]
+        else:
+            rings = [(1.0, 48), (2 / 3, 12), (1 / 3, 4)]
+            points = np.vstack([size * directions(d, count) for size, count in rings])
+        nearest = np.argsort(norm(points[:, None] - points), axis=1, kind="stable")
+        return cls(radius * points, nearest[:, 1 : 3 if d <= 2 else 5])
+
+    def best(self, values: Array, count: int) -> Array:
+        """For each row of values, the `count` most promising probes: local minima first, for variety."""
+        rank = np.argsort(np.argsort(values, axis=1), axis=1)
+        beaten = rank > rank[:, self.neighbours].min(axis=2)
+        return self.points[np.argsort(rank + len(self.points) * beaten, axis=1)[:, :count]]
+
+
+def directions(d: int, count: int) -> Array:
+    """Well-spread unit vectors in opposite pairs; the same ones on every call."""
+    if d == 2:
+        angles = 2 * np.pi * (np.arange(count) + 0.37) / count
+        return np.column_stack([np.cos(angles), np.sin(angles)])
+    pool = unit(np.random.default_rng([d, count]).standard_normal((20 * count, d)))
+    chosen, closeness = [], np.zeros(len(pool))
+    for _ in range(count // 2):
+        chosen.append(pool[closeness.argmin()])
+        closeness = np.maximum(closeness, np.abs(pool @ chosen[-1]))
+    return np.vstack([chosen, np.negative(chosen)])
+
+
+def explore(
+    objective: Objective, starts: Array, rows: Array, radius: float, metric: Metric, steps: int
+) -> tuple[Array, Array]:
+    """A few monotone Barzilai–Borwein steps from each of starts (functions, starts, d)."""
+    shape = starts.shape
+
+    def evaluate(w: Array) -> tuple[Array, Array]:
+        value, gradient = objective(w.reshape(shape), rows, 1)
+        return value.reshape(-1), gradient.reshape(w.shape)
+
+    w = starts.reshape(-1, shape[-1])
+    value, gradient = evaluate(w)
+    # The first step spans about half the radius, whatever the function's scale.
+    length = radius / np.maximum(2 * norm(gradient @ metric.basis / metric.scales), 1e-30)
+    for _ in range(steps):
+        moved = metric.step(w, gradient, length, radius)
+        new_value, new_gradient = evaluate(moved)
+        step = moved - w
+        curvature = dot(new_gradient - gradient, step) / np.maximum(metric.square(step), TINY)
+        better = new_value <= value
+        length = 1 / np.maximum(curvature, np.where(better, 0.2, 3.0) / length).clip(1e-30, 1e200)
+        w = np.where(better[:, None], moved, w)
+        gradient = np.where(better[:, None], new_gradient, gradient)
+        value = np.where(better, new_value, value)
+    return w.reshape(shape), value.reshape(shape[:2])
+
+
+def leaders(points: Array, values: Array, count: int, apart: float) -> tuple[Array, Array]:
+    """The lowest `count` points of each row that lie `apart`, and their values: inf where none is left."""
+    values, each = values.copy(), np.arange(len(points))
+    chosen, chosen_values = [], []
+    for _ in range(count):
+        lowest = values.argmin(axis=1)
+        chosen.append(points[each, lowest])
+        chosen_values.append(values[each, lowest])
+        values[norm(points - chosen[-1][:, None]) <= apart] = np.inf
+    return np.stack(chosen, axis=1), np.stack(chosen_values, axis=1)
+
+
+def search(
+    objective_at: Callable[[float], Objective],
+    smoothings: Sequence[float],
+    starts: Array,
+    rows: Array,
+    radius: float,
+    metric: Metric,
+    *,
+    steps: int,
+    finalists: int,
+    tolerance: Array | float = 0.0,
+    magnitude: float = 0.0,
+) -> tuple[Array, Array]:
+    """Up to `finalists` local minima of each function, and their values: inf where there are fewer."""
+    points, values = explore(objective_at(smoothings[0]), starts, rows, radius, metric, steps)
+    points, values = leaders(points, values, finalists, apart=radius / 8)
+    row, slot = np.nonzero(np.isfinite(values))
+    if row.size:
+        points[row, slot], values[row, slot], _ = follow(
+            objective_at,
+            smoothings,
+            points[row, slot],
+            rows[row],
+            radius,
+            tolerance=np.broadcast_to(tolerance, len(rows))[row],
+            magnitude=magnitude,
+        )
+    return points, values

@@ -1,0 +1,123 @@
+"""Damped Newton descent on the ball, for a batch of smooth functions that need not be convex."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from fastrates.arrays import EPS, TINY, Array, dot, norm
+from fastrates.optimise.ball import Objective, minimise_quadratic, room
+
+# Once progress is below the rounding of the values, this many more steps reach that of the gradient.
+BLIND_STEPS = 4
+
+
+class Descent(NamedTuple):
+    w: Array
+    value: Array
+    gradient: Array
+
+
+def descend(
+    objective: Objective,
+    start: Array,
+    rows: Array,
+    radius: float,
+    *,
+    tolerance: Array | float = 0.0,
+    magnitude: float = 0.0,
+    max_steps: int = 200,
+) -> Descent:
+    """Descend from start[i] on function rows[i], until a step promises less than `tolerance`.
+
+    `magnitude` is the size of the terms that cancel inside a value; it sets the value's rounding.
+    """
+    w = start.copy()
+    value, gradient, hessian = (part[:, 0] for part in objective(w[:, None], rows, 2))
+    curvatures, basis = _decompose(hessian)
+    tolerance = np.broadcast_to(tolerance, len(w))
+    damping, blind = np.zeros(len(w)), np.zeros(len(w), int)
+    live = np.arange(len(w))
+    for _ in range(max_steps):
+        moved, promised = _newton_step(
+            w[live], gradient[live], curvatures[live] + damping[live, None], basis[live], radius
+        )
+        worthwhile = promised > tolerance[live] + 1e-30 * np.abs(value[live])
+        worthwhile &= norm(moved - w[live]) > 2 * EPS * norm(moved)
+        live, moved, promised = live[worthwhile], moved[worthwhile], promised[worthwhile]
+        if not live.size:
+            break
+        new_value, new_gradient, hessian = (part[:, 0] for part in objective(moved[:, None], rows[live], 2))
+        rounding = 64 * EPS * (np.abs(value[live]) + magnitude)
+        gained = value[live] - new_value + rounding
+        step = moved - w[live]
+        damping[live] = _next_damping(damping[live], promised, gained, dot(step, step))
+        blind[live] += promised <= rounding
+
+        better = gained >= 1e-4 * promised
+        taken = live[better]
+        w[taken], value[taken], gradient[taken] = moved[better], new_value[better], new_gradient[better]
+        curvatures[taken], basis[taken] = _decompose(hessian[better])
+        live = live[blind[live] < BLIND_STEPS]
+        if not live.size:
+            break
+    return Descent(w, value, gradient)
+
+
+def follow(
+    objective_at: Callable[[float], Objective],
+    smoothings: Sequence[float],
+    start: Array,
+    rows: Array,
+    radius: float,
+    *,
+    tolerance: Array | float = 0.0,
+    magnitude: float = 0.0,
+) -> Descent:
+    """Track a minimiser of objective_at(h) as the smoothing h of a kinked function falls."""
+    path: list[Descent] = []
+    for stage, smoothing in enumerate(smoothings):
+        objective = objective_at(smoothing)
+        if stage >= 2:
+            # The path is nearly linear in h; starting on it saves most of the steps.
+            share = (smoothing - smoothings[stage - 1]) / (smoothings[stage - 1] - smoothings[stage - 2])
+            guess = start + share * (start - path[-2].w)
+            length = norm(guess)[:, None]
+            onto_boundary = (length > radius) | (room(start, radius)[:, None] <= 0)
+            guess = np.where(onto_boundary, guess / np.maximum(length, TINY) * radius, guess)
+            values = objective(np.stack([guess, start], axis=1), rows, 0)[0]
+            start = np.where(values[:, :1] <= values[:, 1:], guess, start)
+        enough = np.maximum(tolerance, 1e-6 * smoothing)
+        path.append(descend(objective, start, rows, radius, tolerance=enough, magnitude=magnitude))
+        start = path[-1].w
+    return path[-1]
+
+
+def _decompose(hessian: Array) -> tuple[Array, Array]:
+    curvatures, basis = np.linalg.eigh(np.nan_to_num(hessian, posinf=0, neginf=0))
+    # A curvature lost in rounding must not pass for a negative one, which would be followed far.
+    floor = 1e-14 * np.abs(curvatures).max(axis=1, keepdims=True, initial=0)
+    return np.where(np.abs(curvatures) < floor, floor, curvatures), basis
+
+
+def _newton_step(
+    w: Array, gradient: Array, curvatures: Array, basis: Array, radius: float
+) -> tuple[Array, Array]:
+    """The minimiser of the quadratic model on the ball, and the decrease that the model promises."""
+    here = (w[:, None] @ basis)[:, 0]
+    there, force = minimise_quadratic(
+        curvatures, curvatures * here - (gradient[:, None] @ basis)[:, 0], radius
+    )
+    step = there - here
+    moved = w + (basis @ step[:, :, None])[:, :, 0]
+    moved = np.where(force[:, None] > 0, moved / np.maximum(norm(moved), TINY)[:, None] * radius, moved)
+    # Equal to −g·s − ½sᵀHs, but free of its cancellation on the boundary.
+    promised = (dot(step * (curvatures + force[:, None]), step) + force * room(w, radius)) / 2
+    return moved, promised
+
+
+def _next_damping(damping: Array, promised: Array, gained: Array, step_square: Array) -> Array:
+    # After a poor step, add the curvature that the model lacked, within limits that shrink the step 2–20×.
+    lacking = np.clip(np.nan_to_num(promised - gained, nan=np.inf), promised, 10 * promised)
+    raised = 2 * damping + 2 * lacking / np.maximum(step_square, TINY)
+    return np.where(gained > 0.6 * promised, damping / 10, np.where(gained > 0.1 * promised, damping, raised))
