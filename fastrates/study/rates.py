@@ -1,0 +1,43 @@
+"""The log–log slope of a mean against n, over the large-n part of the grid."""
+
+from typing import Any
+
+import numpy as np
+
+from fastrates.arrays import Array
+
+RESAMPLES = 1000
+MAX_GROUPS = 1000
+
+
+def fit_rate(cells: dict[int, Array]) -> dict[str, Any]:
+    """A row of rates.csv from each n's values. `low` and `high` are a 95% percentile bootstrap interval."""
+    sizes = sorted(n for n in cells if len(cells[n]))
+    sizes = sizes[-max(3, -(-len(sizes) // 2)) :]
+    if not sizes:
+        return {"status": "every trial failed"}
+    used = {"n_from": sizes[0], "n_to": sizes[-1]}
+    if zeros := [n for n in sizes if not cells[n].any()]:
+        return {"n_from": zeros[0], "n_to": zeros[-1], "status": "exactly zero"}
+    if len(sizes) < 2:
+        return used | {"status": "needs two values of n"}
+    log_n = np.log(np.array(sizes, float))
+    contrast = (log_n - log_n.mean()) / ((log_n - log_n.mean()) ** 2).sum()
+    log_means = np.log([cells[n].mean() for n in sizes])
+    slope = float(contrast @ log_means)
+    fitted = used | {"slope": slope, "intercept": float(log_means.mean() - slope * log_n.mean())}
+    rng = np.random.default_rng(0)
+    resampled = np.array([_resampled_means(cells[n], rng) for n in sizes])
+    if min(len(cells[n]) for n in sizes) < 5 or not resampled.all():
+        return fitted | {"status": "fitted; too few non-zero trials for an interval"}
+    low, high = np.quantile(contrast @ np.log(resampled), [0.025, 0.975])
+    return fitted | {"low": float(low), "high": float(high), "status": "fitted"}
+
+
+def _resampled_means(values: Array, rng: np.random.Generator) -> Array:
+    # Resampling the sums of groups of trials is as valid, and bounds the cost.
+    groups = min(len(values), MAX_GROUPS)
+    starts = np.arange(groups) * len(values) // groups
+    sums, counts = np.add.reduceat(values, starts), np.diff(starts, append=len(values))
+    picks = rng.integers(groups, size=(RESAMPLES, groups))
+    return sums[picks].sum(axis=1) / counts[picks].sum(axis=1)

@@ -1,0 +1,125 @@
+"""Rebuild one trial from its seed, and check it against the stored row."""
+
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fastrates.errors import InputError
+from fastrates.problem.problem import Problem
+from fastrates.problem.samples import Samples
+from fastrates.study import folder as run_folder
+from fastrates.study.config import load_study
+from fastrates.study.describe import plain
+from fastrates.study.trial_store import TrialStore
+from fastrates.trial.blocks import block_size, draw_block, solve_block
+
+
+@dataclass(frozen=True)
+class Replay:
+    """`values` has `w`, `excess`, each gap and its witness, the `stored` values, and whether all match.
+
+    The sample is `x` and `y`, with row i drawn `counts[i]` times.
+    """
+
+    values: dict[str, Any]
+    x: np.ndarray
+    y: np.ndarray
+    counts: np.ndarray
+
+    def save(self, path: Path) -> None:
+        """Write the sample as CSV, or as NumPy arrays if the name ends in .npz."""
+        content = io.BytesIO()
+        if path.suffix == ".npz":
+            np.savez(content, x=self.x, y=self.y, counts=self.counts)
+        else:
+            header = ",".join([*(f"x{j + 1}" for j in range(self.x.shape[1])), "y", "count"])
+            np.savetxt(
+                content,
+                np.column_stack([self.x, self.y, self.counts]),
+                "%.17g",
+                ",",
+                header=header,
+                comments="",
+            )
+        try:
+            with path.open("xb") as file:
+                file.write(content.getbuffer())
+        except OSError as error:
+            raise InputError(
+                f"--save: cannot create {path} ({error.strerror}). Choose another name."
+            ) from None
+
+
+def replay_trial(folder: Path, n: float, trial: int, which: str | Problem | None) -> Replay:
+    info = run_folder.read_info(folder)
+    if info is None or "problems" not in info:
+        raise InputError(f"{folder} is not a run's folder: it has no readable run.json. Check the path.")
+    problem = which if isinstance(which, Problem) else _rebuild(info, _choose(info["problems"], which))
+    parts = TrialStore.open(folder, [(problem.id, int(n))] if float(n).is_integer() else []).parts.values()
+    if not parts:
+        sizes = ", ".join(map(str, info["config"]["n"]))
+        raise InputError(
+            f"--n: {folder} has no trials of '{problem.label}' at n = {n:.15g}. Choose from: {sizes}."
+        )
+    part = next((part for part in parts if part.first <= trial < part.stop), None)
+    if part is None:
+        last = max(part.stop for part in parts) - 1
+        raise InputError(f"--trial: trial {trial} is not stored at that n. Trials run from 0 to {last}.")
+
+    block, row = divmod(trial, block_size(problem.population, part.n))
+    samples = draw_block(part.seed, problem.population, part.n, block)
+    gaps = {name: float(name.removeprefix("gap_")) for name in part.columns if name.startswith("gap_")}
+    solved = solve_block(problem, samples, list(gaps.values()))
+    values = {"problem": problem.id, "label": problem.label, "n": part.n, "trial": trial}
+    values |= {"status": solved.status[row], "w": solved.fits.w[row], "excess": solved.excess[row]}
+    for name, multiplier in gaps.items():
+        values[name], values[name.replace("gap", "witness")] = (
+            array[row] for array in solved.gaps[multiplier]
+        )
+    stored = {name: part.columns[name][trial - part.first] for name in ("excess", *gaps)}
+    # Another CPU or library version may differ in the solver's last digits.
+    matches = values["status"] == part.status[trial - part.first] and all(
+        np.isnan(value) or abs(values[name] - value) <= 1e-5 * value + 1e-4 / part.n
+        for name, value in stored.items()
+    )
+    identical = all(values[name] == value for name, value in stored.items())
+    values |= {"stored": stored, "matches": matches, "identical": identical}
+    return Replay(plain(values), *_examples(samples, row))
+
+
+def _choose(problems: Sequence[dict[str, Any]], word: str | None) -> dict[str, Any]:
+    """By id or its start, by label, by loss, or by a part of the label: the first way that picks one."""
+    text = word or ""
+    for chosen in (
+        [p for p in problems if text in (p["problem"], p["label"], p["loss"])],
+        [p for p in problems if p["problem"].startswith(text) or text in p["label"]],
+    ):
+        if len(chosen) == 1:
+            return chosen[0]
+    choices = "; ".join(f"{problem['problem']} ({problem['label']})" for problem in problems[:20])
+    raise InputError(f"--problem: name one of the run's problems, by id or label: {choices}.")
+
+
+def _rebuild(info: dict[str, Any], wanted: dict[str, Any]) -> Problem:
+    if "data" not in info["config"] and "sweep" not in info["config"]:
+        raise InputError(
+            "--problem: this run's problems were built in Python, and no code is stored. "
+            "Call fr.replay(folder, n, trial, problem=your_problem)."
+        )
+    for problem in load_study(info["config"]).problems:
+        if problem.id == wanted["problem"]:
+            return problem
+    raise InputError(
+        f"data.path: the data of '{wanted['label']}' changed after the run. Restore the file to replay."
+    )
+
+
+def _examples(samples: Samples, row: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    assert samples.y is not None
+    z, weights = samples.points(row)
+    y = samples.y[row] if samples.weights is None else samples.y[samples.weights[row] != 0]
+    return z * y[:, None] + 0.0, y.astype(float), np.rint(weights * samples.n).astype(np.int64)

@@ -1,0 +1,95 @@
+"""Exact intervals for a rate and a quantile, and the t-interval for a mean."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from fastrates.arrays import Array
+
+ONE_SIDED = 0.05  # the level of `holds`, and of each end of an interval
+FAMILY_WISE = 0.01  # the chance of any false refutation in a run
+
+
+class Estimate(NamedTuple):
+    value: float
+    low: float
+    high: float
+
+
+UNKNOWN = Estimate(math.nan, math.nan, math.nan)
+
+
+def rate_lower(events: float, trials: int, level: float) -> float:
+    """The one-sided Clopper–Pearson lower limit."""
+    return float(special.betaincinv(events, trials - events + 1, level)) if events > 0 else 0.0
+
+
+def rate_upper(events: float, trials: int, level: float = ONE_SIDED) -> float:
+    return float(special.betainccinv(events + 1, trials - events, level)) if events < trials else 1.0
+
+
+def fewest_trials(delta: float) -> int:
+    """Fewer trials can neither show a rate below δ nor bound the 1 − δ quantile."""
+    return math.ceil(min(math.log(ONE_SIDED) / math.log1p(-delta), 1e300))
+
+
+def trials_to_settle(rate: float, delta: float, level: float) -> float:
+    """How many trials would give a verdict if the violation rate stayed as it is; NaN past 10¹⁵."""
+    if rate == 0:
+        return float(fewest_trials(delta))
+
+    def settled(trials: int) -> bool:
+        return rate_upper(rate * trials, trials) <= delta or rate_lower(rate * trials, trials, level) > delta
+
+    high = 1
+    while not settled(high):
+        high *= 2
+        if high > 1e15:
+            return math.nan
+    low = high // 2
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (low, middle) if settled(middle) else (middle, high)
+    return float(high)
+
+
+def quantile(ordered: Array, failed: int, delta: float) -> Estimate:
+    """The 1 − δ quantile of sorted values, between order statistics that are each 95% one-sided limits.
+
+    Failed trials could lie anywhere, so they count as highest for the upper limit and lowest for the lower.
+    """
+    count = len(ordered)
+    trials = count + failed
+    if not count or trials < fewest_trials(delta):
+        return UNKNOWN
+    # The number of trials above the true quantile is at most Binomial(trials, δ).
+    above_high = _binomial_point(ONE_SIDED, trials, delta) - 1
+    above_low = _binomial_point(1 - ONE_SIDED, trials, delta)
+    high = ordered[trials - 1 - above_high] if above_high >= failed else math.inf
+    low = ordered[count - 1 - above_low] if above_low < count else 0.0
+    return Estimate(
+        float(ordered[count - 1 - min(int(delta * count + 1e-9), count - 1)]), float(low), float(high)
+    )
+
+
+def _binomial_point(level: float, trials: int, chance: float) -> int:
+    """The least k with P(Binomial ≤ k) > level."""
+    low, high = -1, trials
+    while high - low > 1:
+        middle = (low + high) // 2
+        above = special.betaincc(middle + 1, trials - middle, chance) > level
+        low, high = (low, middle) if above else (middle, high)
+    return high
+
+
+def mean_and_error(values: Array) -> tuple[float, float]:
+    mean = float(values.mean()) if len(values) else math.nan
+    return mean, float(values.std(ddof=1) / np.sqrt(len(values))) if len(values) > 1 else math.nan
+
+
+def mean_limit(values: Array, level: float) -> float:
+    """The one-sided t limit: a lower limit for a small `level`, and an upper one for a level near 1."""
+    mean, error = mean_and_error(values)
+    return mean + error * float(special.stdtrit(max(len(values) - 1, 1), level))
