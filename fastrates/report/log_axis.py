@@ -1,0 +1,67 @@
+"""Logarithmic axes that show zeros, with plain-text ticks: mathtext and minor ticks are slow to draw."""
+
+import math
+
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.ticker import NullLocator
+
+from fastrates.report.style import INK
+from fastrates.report.wording import number, power_of_ten
+
+MAX_TICKS = 7
+MARGIN, ZERO_GAP = 0.05, 0.1  # as shares of the decades that the data span
+LARGEST_EXPONENT = 150  # a wider axis would overflow in Matplotlib's transforms
+
+
+def log_scale(ax: Axes, which: str, ticks: list[float] | None = None) -> None:
+    """Fit the axes in `which` ("x", "y" or "xy") to what is drawn. Zeros sit at a tick 0, past a break."""
+    for name in which:
+        least, most = getattr(ax.dataLim, f"interval{name}")
+        least_positive = getattr(ax.dataLim, f"minpos{name}")
+        if not 0 < least_positive <= most < math.inf:
+            least_positive = most = 1.0
+        low, high = (
+            min(max(math.log10(end), -LARGEST_EXPONENT), LARGEST_EXPONENT) for end in (least_positive, most)
+        )
+        margin = max(MARGIN * (high - low), (0.7 - (high - low)) / 2)
+        low, high = low - margin, high + margin
+        marks = {tick: number(tick) for tick in ticks if tick > 0} if ticks else _ticks(low, high)
+        set_scale, bottom = getattr(ax, f"set_{name}scale"), 10**low
+        if least <= 0:
+            # Below the threshold a symmetric log scale is linear, and no datum but 0 lies there.
+            set_scale("symlog", linthresh=bottom, linscale=ZERO_GAP * (high - low))
+            _mark_break(ax, name, 0.7 * bottom)
+            marks, bottom = {0.0: "0"} | marks, -0.4 * bottom
+        else:
+            set_scale("log")
+        axis = getattr(ax, f"{name}axis")
+        axis.set_minor_locator(NullLocator())
+        axis.set_ticks(list(marks), list(marks.values()))
+        getattr(ax, f"set_{name}lim")(bottom, 10**high)
+
+
+def _ticks(low: float, high: float) -> dict[float, str]:
+    """Round values between two exponents, with their labels."""
+    decades = range(math.ceil(low), math.floor(high) + 1)
+    if len(decades) >= 3:
+        stride = math.ceil(len(decades) / MAX_TICKS)
+        short = decades[0] >= -3 and decades[-1] <= 3
+        return {
+            10.0**k: number(10.0**k) if short or k == 0 else power_of_ten(k)
+            for k in decades
+            if k % stride == 0
+        }
+    leading = (1, 3) if high - low > 1.7 else (1, 2, 5)
+    values = (digit * 10.0**k for k in range(math.floor(low), math.ceil(high)) for digit in leading)
+    return {value: number(value) for value in values if low <= math.log10(value) <= high}
+
+
+def _mark_break(ax: Axes, name: str, at: float) -> None:
+    position, slant = ((at, 0), (0.5, 1)) if name == "x" else ((0, at), (1, 0.5))
+    transform = getattr(ax, f"get_{name}axis_transform")()
+    stroke = [(-slant[0], -slant[1]), slant]
+    for colour, width in ((INK, 2.8), ("white", 1.6)):  # a white stroke on a dark one leaves two thin ones
+        look = {"marker": stroke, "markersize": 6, "color": colour, "markeredgewidth": width}
+        mark = Line2D(*([end] for end in position), transform=transform, clip_on=False, zorder=5, **look)
+        ax.add_artist(mark)

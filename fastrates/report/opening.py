@@ -1,0 +1,176 @@
+"""The answer with which the page opens, in sentences made from the tables."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import pandas as pd
+
+from fastrates.report.wording import (
+    STAGES,
+    at_delta,
+    counted,
+    fitted_slope,
+    listed,
+    number,
+    slope,
+    span,
+    whole,
+)
+from fastrates.study.answers import PRECEDENCE
+from fastrates.study.results import Results
+
+MAX_SPELT_OUT = 3  # with more problems than this, one sentence sums them up
+URGENCY = ("refuted", *(verdict for verdict in PRECEDENCE[1:] if verdict != "refuted"), "inapplicable")
+
+
+class Finding(NamedTuple):
+    """Each line is a problem's label, or nothing, and what was found there."""
+
+    heading: str
+    verdicts: list[str]
+    lines: list[tuple[str, str]]
+
+
+def _sizes(n: pd.Series) -> str:
+    return f"n = {span(whole(n.min()), whole(n.max()))}"
+
+
+def _problems(rows: pd.DataFrame) -> str:
+    count = rows.problem.nunique()
+    return f"the problem “{rows.label.iloc[0]}”" if count == 1 else counted(count, "problem")
+
+
+def _lines(rows: pd.DataFrame, sentences: list[str]) -> list[tuple[str, str]]:
+    return list(zip(rows.label if len(rows) > 1 else [""], sentences, strict=True))
+
+
+def run_scope(results: Results) -> str:
+    summary, claims = results.summary, results.claims.claim.nunique()
+    action = (
+        f"tested {counted(claims, 'claim')}" if claims else "checked no claim, and measured the excess risk"
+    )
+    failed = summary.failed.sum()
+    return (
+        f"This run {action} on {_problems(summary)}, with {counted(summary.trials.sum(), 'trial')} at "
+        f"{_sizes(summary.n)}. " + (f"{counted(failed, 'trial')} failed." if failed else "No trial failed.")
+    )
+
+
+def run_findings(results: Results) -> list[Finding]:
+    findings = []
+    for (claim, delta), rows in results.claims.groupby(["claim", "delta"], sort=False, dropna=False):
+        verdicts = [verdict for verdict in URGENCY if verdict in set(rows.verdict)]
+        lines = (
+            _lines(rows, list(rows.answer))
+            if len(rows) <= MAX_SPELT_OUT
+            else [("", " ".join(_summed_up(rows)))]
+        )
+        findings.append(Finding(f"{claim}{at_delta(delta)}", verdicts, lines))
+    return [*sorted(findings, key=lambda finding: "refuted" not in finding.verdicts), _rate(results)]
+
+
+def _summed_up(rows: pd.DataFrame) -> Iterator[str]:
+    counts = rows.verdict.value_counts()
+    words = {
+        verdict: verdict if verdict == "holds" else f"is {verdict}"
+        for verdict in URGENCY
+        if verdict in counts
+    }
+    yield f"Of {len(rows):,} problems, it {listed(f'{word} on {counts[v]:,}' for v, word in words.items())}."
+    if "refuted" in counts:
+        first = rows[rows.verdict == "refuted"].iloc[0]
+        yield f"On “{first.label}”: {first.answer}"
+    if (starts := rows.informative_from.dropna()).gt(1).any():
+        yield f"It starts to say something at {_sizes(starts)}, depending on the problem."
+    if rows.constant_needed.notna().any():
+        worst = rows.loc[rows.constant_needed.idxmax()]
+        amount = (
+            f"{number(worst.constant_needed)} (90% interval {number(worst.constant_low)} to "
+            f"{number(worst.constant_high)})"
+        )
+        change = (
+            f"{amount} times the bound"
+            if pd.isna(worst.constant)
+            else f"{amount} in place of {worst.constant:g}"
+        )
+        yield f"The most that a problem needs is {change}, on “{worst.label}”."
+
+
+def _rate(results: Results) -> Finding:
+    rates = results.rates[results.rates.quantity == "excess"]
+    predicted = {about["problem"]: about["predicted_slope"] for about in results.info["problems"]}
+    if len(rates) > MAX_SPELT_OUT:
+        fitted, sentences = rates.slope.dropna(), []
+        if len(fitted):
+            sentences.append(
+                "The mean excess risk has a log–log slope of "
+                f"{span(slope(fitted.min()), slope(fitted.max()))} against n, on "
+                f"{counted(len(fitted), 'problem')}; −1 is the fast rate."
+            )
+        for status, count in rates.status[rates.slope.isna()].value_counts().items():
+            sentences.append(f"No slope is fitted on {counted(count, 'problem')}: {status}.")
+        return Finding("The measured rate", [], [("", " ".join(sentences))])
+    sentences = []
+    for rate in rates.itertuples():
+        sizes = _sizes(pd.Series([rate.n_from, rate.n_to]))
+        if rate.status == "exactly zero":
+            sentences.append(
+                f"The excess risk is exactly zero in every trial at {sizes}, so no slope is fitted."
+            )
+        elif pd.isna(rate.slope):
+            sentences.append(f"No slope is fitted: {rate.status.replace('needs', 'that needs')}.")
+        else:
+            expected = predicted[rate.problem]
+            sentences.append(
+                f"The mean excess risk has a log–log slope of {fitted_slope(rate)} over {sizes}"
+                + ("." if expected is None else f"; the Bernstein exponent predicts {slope(expected)}.")
+            )
+    return Finding("The measured rate", [], _lines(rates, sentences))
+
+
+def audit_scope(results: Results) -> str:
+    asked, steps = results.info["audit"], results.audit_steps
+    choice = "r as the lecture prints it" if asked["as_printed"] else "the corrected proof's r"
+    return (
+        f"This audit measured both sides of every step of the theorem's proof on {_problems(steps)}, at "
+        f"{_sizes(steps.n)}, with {choice if asked['r'] is None else 'r = ' + number(asked['r'], 6)}."
+    )
+
+
+def audit_findings(results: Results) -> list[Finding]:
+    totals = results.audit_steps.groupby("step", sort=False)[["failures", "checks"]].sum()
+    failing = [
+        f"{row.Index} fails in {row.failures:,} of {counted(row.checks, 'check')}"
+        for row in totals[totals.failures > 0].itertuples()
+    ]
+    outcome = f"Every step held in all {counted(totals.checks.sum(), 'check')}."
+    if failing:
+        outcome = f"The step {listed(failing)}."
+        if totals.failures[["deviation", "conclusion"]].any():
+            outcome += " The steps deviation and conclusion may each fail in a share δ of the samples."
+    waterfall = results.waterfall[results.waterfall.delta == results.waterfall.delta.max()]
+    problems = waterfall.drop_duplicates("problem")[:MAX_SPELT_OUT]
+    losses = [_loss(waterfall[waterfall.problem == problem]) for problem in problems.problem]
+    rates = results.complexity_rates.set_index(["problem", "quantity"])
+    slopes = [
+        f"Against n, the fixed point's log–log slope is {fitted_slope(rates.loc[problem, 'fixed_point'])}, "
+        f"and the global complexity's is {fitted_slope(rates.loc[problem, 'global_complexity'])}."
+        for problem in problems.problem
+    ]
+    some = f", on the first {len(problems)} problems" * (waterfall.problem.nunique() > len(problems))
+    return [
+        Finding("The steps of the proof", ["fails" if failing else "holds"], [("", outcome)]),
+        Finding(f"Where the proof loses{some}", [], _lines(problems, losses)),
+        Finding(f"Local against global complexity{some}", [], _lines(problems, slopes)),
+    ]
+
+
+def _loss(waterfall: pd.DataFrame) -> str:
+    stages = waterfall[waterfall.n == waterfall.n.max()]
+    last, worst = stages.iloc[-1], stages.loc[stages.factor.idxmax()]
+    return (
+        f"At n = {whole(last.n)}{at_delta(last.delta)}, the trials need a constant of "
+        f"{number(last.constant)} (90% interval {number(last.low)} to {number(last.high)}) in place of "
+        f"{stages.constant.iloc[0]:g}. The step that loses most is {worst.stage}, {STAGES[worst.stage]}: a "
+        f"factor of {number(worst.factor)}." + f" But {last.note}." * bool(last.note)
+    )

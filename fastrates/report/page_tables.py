@@ -1,0 +1,234 @@
+"""The page's tables, as text. The template escapes it."""
+
+from typing import NamedTuple
+
+import pandas as pd
+
+from fastrates.report.proof_plots import COMPLEXITIES
+from fastrates.report.selection import Description, Subject, quantities
+from fastrates.report.wording import (
+    BLANK,
+    STAGES,
+    at_delta,
+    fitted_slope,
+    number,
+    span,
+    statistic,
+    symbol,
+    whole,
+    with_error,
+    with_interval,
+)
+from fastrates.study.results import Results
+
+MAX_ROWS = 200
+Row = dict[str, str]  # a column's heading, and the cell under it
+
+
+class Table(NamedTuple):
+    title: str
+    source: str  # the file that holds all of it
+    rows: list[Row]
+    note: str = ""
+    folded: bool = False
+
+
+def constants(problems: list[Description]) -> Table:
+    rows = [
+        {
+            "problem": about["label"],
+            "d": whole(about["d"]),
+            "B": number(about["radius"]),
+            "μ": number(about["ridge"]),
+            "L": number(about["lipschitz"]),
+            "λ": number(about["growth"]),
+            "λ at least": number(about["growth_lower"]),
+            "λ is": about["growth_status"],
+            "sup ε": number(about["max_excess"]),
+            "R(w̄)": number(about["optimal_risk"], 4),
+            "w̄": ("boundary" if about["on_boundary"] else "interior")
+            + ", searched" * (about["optimum_status"] == "searched"),
+            "β": number(about["bernstein_exponent"], 2),
+        }
+        for about in problems
+    ]
+    note = (
+        "B is the radius of W, μ the ridge and L the Lipschitz constant. λ is the largest number with ε(w) "
+        "≥ (λ/2)·‖w − w̄‖² on W, as found by a search; “λ at least” is proved. β is the estimated "
+        "Bernstein exponent."
+    )
+    return Table("Constants", "run.json", rows, note)
+
+
+def claims(results: Results) -> Table:
+    rows = [
+        {
+            "claim": row.claim,
+            "what it bounds": f"{'the mean of ' * (row.scope == 'mean')}{symbol(row.quantity)}",
+            "formula": row.formula,
+            "source": row.source or "Given by the user, with no source.",
+        }
+        for row in results.claims.drop_duplicates("claim").itertuples()
+    ]
+    return Table(
+        "Claims", "claims.csv", rows, "A bound on anything but the mean may fail with probability δ."
+    )
+
+
+def answers(results: Results) -> Table:
+    has_slow = "slow" in set(results.claims.claim)
+    ordered = results.claims.sort_values("verdict", key=lambda verdicts: verdicts != "refuted", kind="stable")
+    rows = [
+        {
+            "problem": row.label,
+            "claim": row.claim + at_delta(row.delta),
+            "verdict": row.verdict,
+            "says something from n": whole(row.informative_from),
+            **({"beats slow from n": whole(row.overtakes_slow_at)} if has_slow else {}),
+            "stated": number(row.constant),
+            "constant needed": with_interval(row.constant_needed, row.constant_low, row.constant_high),
+        }
+        for row in ordered.itertuples()
+    ]
+    note = (
+        "The constant needed is the largest over n, with its 90% interval. Where no constant is stated, it "
+        "is the factor by which the bound could be multiplied."
+    )
+    return Table("Answers", "claims.csv", rows, note)
+
+
+def verdicts(subject: Subject) -> Table:
+    """Neighbouring n with the same verdict share a row."""
+    rows = []
+    for (claim, delta), own in subject.rows("verdicts").groupby(["claim", "delta"], sort=False, dropna=False):
+        for _, run in own.groupby((own.verdict != own.verdict.shift()).cumsum()):
+            last, counted = run.iloc[-1], run.violations.notna().any()
+            reason = last.reason if run.reason.nunique() == 1 else f"at n = {whole(last.n)}, {last.reason}"
+            rows.append(
+                {
+                    "claim": claim + at_delta(delta),
+                    "n": span(whole(run.n.iloc[0]), whole(last.n)),
+                    "verdict": last.verdict,
+                    "violations": f"{run.violations.sum():,.0f} of {run.trials.sum():,.0f}"
+                    if counted
+                    else BLANK,
+                    "reason": reason,
+                }
+            )
+    return Table("Verdicts", "verdicts.csv", rows)
+
+
+def evidence(subject: Subject) -> Table:
+    rows = [
+        {
+            "claim": row.claim + at_delta(row.delta),
+            "n": whole(row.n),
+            "bound": number(row.bound),
+            "set against": statistic(row.quantity, row.delta),
+            "measured": number(row.observed),
+            "measured ÷ bound": with_interval(row.tightness, row.tightness_low, row.tightness_high),
+            "violation rate": with_interval(row.violations / row.trials, row.rate_low, row.rate_high),
+            "verdict": row.verdict,
+        }
+        for row in subject.rows("verdicts").dropna(subset="bound").itertuples()
+    ]
+    note = (
+        "The ratio has a 90% interval, and is blank where the trials are too few. The violation rate's upper "
+        "limit is one-sided at 95%, and its lower limit is at a family-wise 1% over the run."
+    )
+    return Table("The evidence at each n", "verdicts.csv", rows, note, folded=True)
+
+
+def means(subject: Subject) -> Table:
+    rows = [
+        {"n": whole(row["n"]), "trials": whole(row["trials"]), "failed": whole(row["failed"])}
+        | {"with ε(ŵ) = 0": whole(row["zero_excess"])}
+        | {
+            f"mean {symbol(name)}": with_error(row[f"mean_{name}"], row[f"mean_{name}_se"])
+            for name in quantities(subject.results)
+        }
+        for row in subject.rows("summary").to_dict("records")
+    ]
+    return Table("The means at each n", "summary.csv", rows, "Each is ± one standard error.", folded=True)
+
+
+def slopes(subject: Subject, table: str) -> Table:
+    rows = [
+        {
+            "mean of": COMPLEXITIES.get(rate.quantity) or symbol(rate.quantity),
+            "log–log slope (95% interval)": fitted_slope(rate),
+            "over n": span(whole(rate.n_from), whole(rate.n_to)),
+        }
+        for rate in subject.rows(table).itertuples()
+    ]
+    return Table("Rates", f"{table}.csv", rows)
+
+
+def limit_law(subject: Subject) -> Table:
+    rows = [
+        {
+            "n": whole(row.n),
+            "mean of n·ε(ŵ)": with_error(row.mean, row.mean_se),
+            "the law's mean": number(row.limit_mean),
+            "95% quantile": number(row.q95),
+            "the law's quantile": number(row.limit_q95),
+            "distance": number(row.distance, 2),
+            "by chance": number(row.distance_by_chance, 2),
+        }
+        for row in subject.rows("limit_law").itertuples()
+    ]
+    note = "The distance is Kolmogorov's. Draws from the law itself stay within “by chance” 95% of the time."
+    return Table("The limit law at each n", "limit_law.csv", rows, note, folded=True)
+
+
+def failures(results: Results) -> Table:
+    failed = results.summary[results.summary.failed > 0]
+    rows = []
+    if len(failed):
+        statuses = results.trials[results.trials.status != "ok"].groupby(["problem", "n"]).status.unique()
+        rows = [
+            {
+                "problem": row.label,
+                "n": whole(row.n),
+                "failed": f"{row.failed:,} of {row.trials:,}",
+                "status": ", ".join(statuses.get((row.problem, row.n), [])),
+            }
+            for row in failed.itertuples()
+        ]
+    note = "A failed trial is never redrawn. It counts against “holds”, and is left out of means and figures."
+    return Table("Failed trials", "trials/", rows, note)
+
+
+def steps(subject: Subject) -> Table:
+    rows = [
+        {
+            "n": whole(n),
+            "δ": number(delta, 6),
+            "r": number(cell.r.iloc[0]),
+            "shells": whole(cell.shells.iloc[0]),
+        }
+        | {
+            row.step: number(row.median_slack)
+            + f", fails {row.failures} of {row.checks}" * bool(row.failures)
+            for row in cell.itertuples()
+        }
+        for (n, delta), cell in subject.rows("audit_steps").groupby(["n", "delta"], sort=False)
+    ]
+    note = "Slack is a step's right side over its left: the median over the samples. Below 1 it fails."
+    return Table("The slack of each step", "audit_steps.csv", rows, note)
+
+
+def waterfall(subject: Subject) -> Table:
+    cell = subject.audit_cell(None, None)
+    stages: pd.DataFrame = subject.rows_at("waterfall", cell)
+    rows = [
+        {
+            "stage": row.stage,
+            "what gives way to its value": STAGES[row.stage],
+            "constant (90% interval)": with_interval(row.constant, row.low, row.high),
+            "factor lost": number(row.factor),
+        }
+        for row in stages.itertuples()
+    ]
+    note = " ".join(f"{note}." for note in stages.note.unique() if note)
+    return Table(f"The constant at n = {whole(cell.n)}{at_delta(cell.delta)}", "waterfall.csv", rows, note)

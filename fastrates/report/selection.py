@@ -1,0 +1,108 @@
+"""Find a problem's rows in the results, or say what the results lack."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fastrates.errors import InputError, suggest
+from fastrates.study.results import Results
+
+Description = dict[str, Any]  # one of the problems in run.json
+
+
+class NothingToDraw(InputError):
+    """The results lack what a figure needs. The report leaves such a figure out."""
+
+
+def require(condition: Any, lack: str) -> None:
+    if not condition:
+        raise NothingToDraw(f"Cannot draw this figure: {lack}.")
+
+
+def run_problems(results: Results) -> list[Description]:
+    require("grid" in results.info, "these results hold no run. Pass the results of fastrates.run")
+    return results.info["problems"]
+
+
+def audited_problems(results: Results) -> list[Description]:
+    require("audit" in results.info, "these results hold no audit. Pass the results of fastrates.audit")
+    audited = set(results.audit_steps.problem)
+    return [about for about in results.info["audit"]["problems"] if about["problem"] in audited]
+
+
+def quantities(results: Results) -> list[str]:
+    return ["excess", *(name for name in results.info["grid"]["columns"] if name.startswith("gap_"))]
+
+
+def choose(values: pd.Series, asked: Any, name: str, default: Any) -> Any:
+    """What the caller asked for, if it is among the values."""
+    if asked is None:
+        return default
+    known = values.dropna().unique().tolist()
+    if asked not in known:
+        raise InputError(f"{name}: these results have no {asked!r}. {suggest(str(asked), map(str, known))}")
+    return asked
+
+
+def applicable(verdicts: pd.DataFrame, delta: float | None) -> pd.DataFrame:
+    """The verdicts that have a bound, at one δ: by default the largest. Bounds on the mean have no δ."""
+    rows = verdicts[verdicts.verdict != "inapplicable"]
+    return rows[rows.delta.isna() | (rows.delta == choose(verdicts.delta, delta, "delta", rows.delta.max()))]
+
+
+def one_claim(rows: pd.DataFrame, claim: str | None) -> pd.DataFrame:
+    """By default the first claim, which is the theorem wherever that was checked and applies."""
+    return rows[rows.claim == choose(rows.claim, claim, "claim", next(iter(rows.claim), None))]
+
+
+@dataclass(frozen=True)
+class Subject:
+    """One problem of the results."""
+
+    results: Results
+    about: Description
+
+    @classmethod
+    def find(cls, results: Results, problems: list[Description], problem: str | None) -> "Subject":
+        if problem is None:
+            return cls(results, problems[0])
+        for key in ("problem", "label"):
+            for about in problems:
+                if about[key] == problem:
+                    return cls(results, about)
+        remedy = suggest(str(problem), (about["label"] for about in problems[:20]))
+        raise InputError(f"problem: none here has the id or label {problem!r}. {remedy}")
+
+    @classmethod
+    def of_run(cls, results: Results, problem: str | None) -> "Subject":
+        return cls.find(results, run_problems(results), problem)
+
+    @classmethod
+    def of_audit(cls, results: Results, problem: str | None) -> "Subject":
+        return cls.find(results, audited_problems(results), problem)
+
+    @property
+    def label(self) -> str:
+        return self.about["label"]
+
+    def rows(self, table: str) -> pd.DataFrame:
+        rows = self.results.tables[table]
+        return rows[rows.problem == self.about["problem"]]
+
+    def finished_trials(self) -> pd.DataFrame:
+        """The trials that did not fail: those behind every mean and quantile in the tables."""
+        trials = self.rows("trials")
+        return trials[np.isfinite(trials[quantities(self.results)].to_numpy()).all(axis=1)]
+
+    def audit_cell(self, n: float | None, delta: float | None, shells: int | None = None) -> pd.Series:
+        """An audited n and δ with its r and shells: by default the largest n, or that nearest to `shells`."""
+        cells = self.rows("audit_steps")
+        cells = cells[cells.delta == choose(cells.delta, delta, "delta", cells.delta.max())][::-1]
+        default = cells.n.iloc[0 if shells is None else (cells.shells - shells).abs().argmin()]
+        return cells[cells.n == choose(cells.n, n, "n", default)].iloc[0]
+
+    def rows_at(self, table: str, cell: pd.Series) -> pd.DataFrame:
+        rows = self.rows(table)
+        return rows[(rows.n == cell.n) & (rows.delta == cell.delta)]

@@ -1,0 +1,140 @@
+"""The one style of every figure, set artist by artist so that it needs no global setting."""
+
+import textwrap
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps, font_manager, rcParams
+from matplotlib.axes import Axes
+from matplotlib.transforms import ScaledTranslation
+from numpy.typing import ArrayLike
+
+# Okabe and Ito's palette, without its yellow. Markers and dashes repeat what the colours say.
+BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY = "#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9"
+INK, GREY, SHADE = "#1a1a1a", "#777777", "#e9e9e9"
+COLOURS = (BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY, INK, GREY)
+MARKERS = "osD^vPX*"
+DASHES = ("-", (0, (5, 1.5)), (0, (1, 1)), (0, (5, 1.2, 1, 1.2)), (0, (2.5, 1.2)), (0, (4, 1, 1, 1, 1, 1)))
+MAX_SERIES = len(COLOURS)
+WIDTH = 3.5  # inches: one column of a paper
+LABEL_SIZE, SMALL_SIZE = 8, 7
+LEGEND_CHARACTERS = 48  # what fits across two columns of a legend
+
+
+def series(index: int) -> dict[str, Any]:
+    return {"color": COLOURS[index % MAX_SERIES], "marker": MARKERS[index % MAX_SERIES]}
+
+
+def ramp(count: int, lightest: float = 0.85, darkest: float = 0.0) -> list[Any]:
+    """Colours for ordered things, from light to dark."""
+    return list(colormaps["viridis"](np.linspace(lightest, darkest, count)))
+
+
+def literal(name: str, length: int = 30) -> str:
+    """A user's name as text that Matplotlib draws as it is, shortened in the middle if need be."""
+    fonts = [
+        font_manager.get_font(font_manager.findfont(font_manager.FontProperties(family=[family])))
+        for family in rcParams["font.family"]
+    ]
+    name = "".join(
+        letter
+        if letter.isprintable() and any(font.get_char_index(ord(letter)) for font in fonts)
+        else ascii(letter)[1:-1]
+        for letter in name
+    )
+    if len(name) > length:
+        name = f"{name[: length // 2]}…{name[-(length // 2 - 1) :]}"
+    # A legend would drop a label that starts with an underscore; a hair space hides it.
+    return "\u200a" * name.startswith("_") + name.replace("$", r"\$")
+
+
+def axes(ax: Axes | None) -> Axes:
+    if ax is None:
+        from matplotlib import pyplot  # only here, so that writing a report never starts a back end
+
+        ax = pyplot.figure(figsize=(WIDTH + 0.5, 3.8), layout="constrained").add_subplot()
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.spines[["left", "bottom"]].set_linewidth(0.6)
+    ax.tick_params(labelsize=SMALL_SIZE, length=2.5, width=0.6, pad=2)
+    return ax
+
+
+def curve(ax: Axes, x: ArrayLike, y: ArrayLike, **look: Any) -> None:
+    """A line; or a dash, where there is only one point to draw it through."""
+    x, y = np.asarray(x, float), np.asarray(y, float)
+    if np.isfinite(y).sum() == 1 and "marker" not in look:
+        look |= {"marker": "_", "markersize": 14, "markeredgewidth": 1.3, "linestyle": "none"}
+    ax.plot(x, y, **{"linewidth": 1.1, "markersize": 3.2} | look)
+
+
+def estimates(
+    ax: Axes,
+    at: ArrayLike,
+    value: ArrayLike,
+    low: ArrayLike,
+    high: ArrayLike,
+    across: bool = False,
+    **look: Any,
+) -> None:
+    """Points with their intervals, which run across if `across`. An arrowhead marks one with no upper end."""
+    at, value, low, high = (np.asarray(column, float) for column in (at, value, low, high))
+    endless = np.isinf(high)
+    high = np.where(endless, 2 * value, high)
+    order = slice(None, None, -1 if across else 1)
+    gap = np.full(len(at), np.nan)
+    bars = np.column_stack([at, at, gap]).ravel(), np.column_stack([low, high, gap]).ravel()
+    ax.plot(*bars[order], color=look["color"], linewidth=0.8)
+    if endless.any():
+        tips = at[endless], high[endless]
+        ax.plot(*tips[order], color=look["color"], linestyle="none", marker=5 if across else 6, markersize=4)
+    curve(ax, *(at, value)[order], **look)
+
+
+def shade_vacuous(ax: Axes, max_excess: float | None) -> None:
+    """Call this once the limits are set."""
+    bottom, top = ax.get_ylim()
+    if max_excess is not None and max_excess < top:
+        label = "vacuous: above sup ε"
+        ax.axhspan(max(max_excess, bottom), top, color=SHADE, linewidth=0, zorder=0, label=label)
+
+
+def key(ax: Axes, label: str, **look: Any) -> None:
+    """An entry of the legend that stands for several lines."""
+    ax.plot([], [], label=label, **{"color": INK, "linewidth": 1.1, "markersize": 3.2} | look)
+
+
+def name_rows(ax: Axes, names: list[str]) -> None:
+    """Name the rows 0, 1, … of a chart, from the top down."""
+    ax.set_yticks(range(len(names)), names)
+    ax.set_ylim(len(names) - 0.4, -0.6)
+    ax.tick_params(axis="y", length=0)
+    ax.grid(axis="y", color=SHADE, linewidth=0.6)
+    ax.set_axisbelow(True)
+
+
+def finish(ax: Axes, title: str, xlabel: str, ylabel: str = "", detail: str = "") -> Axes:
+    """Label the axes, and put the legend below them, where it can cover no data."""
+    lines = [*textwrap.wrap(literal(title, 84), 44), *filter(None, [detail])]
+    ax.set_title("\n".join(lines), fontsize=LABEL_SIZE, y=1.0, pad=5)  # a given y saves a layout pass
+    ax.set_xlabel(xlabel, fontsize=LABEL_SIZE, labelpad=2)
+    ax.set_ylabel(ylabel, fontsize=LABEL_SIZE, labelpad=3)
+    handles, labels = ax.get_legend_handles_labels()
+    if labels:
+        lengths, half = [len(label) for label in labels], (len(labels) + 1) // 2
+        fits_twice = max(lengths[:half]) + max(lengths[half:], default=0) <= LEGEND_CHARACTERS
+        ax.legend(
+            handles,
+            labels,
+            loc="upper left",
+            bbox_to_anchor=(0, 0),
+            bbox_transform=ax.transAxes + ScaledTranslation(-0.4, -0.38, ax.figure.dpi_scale_trans),
+            ncols=2 if fits_twice else 1,
+            fontsize=SMALL_SIZE,
+            frameon=False,
+            borderpad=0,
+            borderaxespad=0,
+            labelspacing=0.35,
+            columnspacing=1.2,
+            handletextpad=0.5,
+        )
+    return ax
