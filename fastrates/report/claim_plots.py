@@ -1,19 +1,18 @@
 """The claims on one problem: their bounds, the constants they need, their tails and their violations."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
 from fastrates.report import style, wording
-from fastrates.report.log_axis import log_scale
+from fastrates.report.log_axis import log_scale, scale_by_size
 from fastrates.report.selection import Subject, applicable, choose, require
 from fastrates.report.trial_plots import FEWEST_FOR_SHAPE
 from fastrates.study.results import Results
 
 NO_CLAIM = "no claim that was checked applies to this problem"
 TAIL_POINTS = 120
+CROSSING: style.Look = {"marker": "o", "markersize": 4.5, "mfc": "white", "linestyle": "none", "zorder": 4}
 
 
 def _by_claim(rows: pd.DataFrame) -> list[pd.DataFrame]:
@@ -23,14 +22,14 @@ def _by_claim(rows: pd.DataFrame) -> list[pd.DataFrame]:
     return [groups[index] for index in sorted(by_urgency[: style.MAX_SERIES])]
 
 
-def _look(results: Results, claim: str) -> dict[str, Any]:
-    """A claim looks the same in every figure."""
-    index = results.claims.claim.unique().tolist().index(claim)
-    return style.series(index) | {"linestyle": style.DASHES[index % len(style.DASHES)]}
+def _rank(results: Results, claim: str) -> int:
+    """A claim's place in the run, which gives it the same colour in every figure."""
+    return results.claims.claim.unique().tolist().index(claim)
 
 
-def _line_look(results: Results, claim: str) -> dict[str, Any]:
-    return {name: value for name, value in _look(results, claim).items() if name != "marker"}
+def _line_look(results: Results, claim: str) -> style.Look:
+    rank = _rank(results, claim)
+    return {"color": style.series(rank)["color"], "linestyle": style.DASHES[rank % len(style.DASHES)]}
 
 
 def _answer(subject: Subject, verdict: pd.Series) -> pd.Series:
@@ -46,10 +45,6 @@ def observed(rows: pd.DataFrame) -> tuple[pd.Series, pd.Series, pd.Series]:
     return rows.observed, rows.tightness_low * rows.bound, rows.tightness_high * rows.bound
 
 
-def _detail(rows: pd.DataFrame) -> str:
-    return wording.at_delta(rows.delta.max()).removeprefix(", ")
-
-
 def plot_bounds(
     results: Results, problem: str | None = None, delta: float | None = None, ax: Axes | None = None
 ) -> Axes:
@@ -63,36 +58,26 @@ def plot_bounds(
     for claim in claims:
         first = claim.iloc[0]
         look, overtakes = _line_look(results, first.claim), _answer(subject, first).overtakes_slow_at
-        label = f"{style.literal(first.claim, 22)} on {wording.symbol(first.quantity)}"
+        label = wording.on(style.literal(first.claim, 22), first.quantity)
         if "slow" in set(rows.claim) and overtakes > 1:
             label += f"; beats slow from n = {wording.whole(overtakes)}"
             if claim.n.min() <= overtakes <= claim.n.max() and claim.bound.all():
                 height = np.exp(np.interp(np.log(overtakes), np.log(claim.n), np.log(claim.bound)))
-                style.curve(
-                    ax,
-                    [overtakes],
-                    [height],
-                    color=look["color"],
-                    marker="o",
-                    markersize=4.5,
-                    mfc="white",
-                    zorder=4,
-                    gid="overtakes",
-                )
+                style.curve(ax, [overtakes], [height], color=look["color"], gid="overtakes", **CROSSING)
                 crossed = True
         style.curve(ax, claim.n, claim.bound, label=label, **look)
         if claim.observed.notna().any():
             measured.setdefault(wording.statistic(first.quantity, first.delta), claim)
     if crossed:
-        style.key(
-            ax, "where a bound overtakes slow", marker="o", markersize=4.5, mfc="white", linestyle="none"
-        )
+        style.key(ax, "where a bound overtakes slow", **CROSSING)
     for marker, (label, claim) in zip("sD^vPX*o", measured.items(), strict=False):
         look = {"color": style.INK, "marker": marker, "markersize": 2.8, "linewidth": 0.4}
         style.estimates(ax, claim.n, *observed(claim), label=f"measured {label}", **look)
-    log_scale(ax, "xy")
+    scale_by_size(ax, rows.n)
     style.shade_vacuous(ax, subject.about["max_excess"])
-    return style.finish(ax, subject.label, "sample size n", "bound and measured value", _detail(rows))
+    return style.finish(
+        ax, subject.label, "sample size n", "bound and measured value", wording.delta_of(rows)
+    )
 
 
 def plot_constant(
@@ -107,17 +92,17 @@ def plot_constant(
     ax = style.axes(ax)
     for claim in _by_claim(rows):
         first = claim.iloc[0]
-        constant, look = _answer(subject, first).constant, _look(results, first.claim)
+        constant, look = _answer(subject, first).constant, style.series(_rank(results, first.claim))
         stated = 1.0 if pd.isna(constant) else constant
         label = style.literal(first.claim, 22) + (
             " (factor)" if pd.isna(constant) else f" ({wording.number(stated)})"
         )
         needed = (stated * claim[column] for column in ("tightness", "tightness_low", "tightness_high"))
-        style.estimates(ax, claim.n, *needed, label=label, **look | {"linestyle": "-"})
-        style.curve(ax, claim.n, np.full(len(claim), stated), color=look["color"], linestyle=style.DASHES[1])
+        style.estimates(ax, claim.n, *needed, label=label, **look)
+        ax.axhline(stated, color=look["color"], linewidth=1.1, linestyle=style.DASHES[1])
     style.key(ax, "constant as stated", linestyle=style.DASHES[1])
-    log_scale(ax, "xy")
-    return style.finish(ax, subject.label, "sample size n", "constant needed", _detail(rows))
+    scale_by_size(ax, rows.n)
+    return style.finish(ax, subject.label, "sample size n", "constant needed", wording.delta_of(rows))
 
 
 def plot_tail(
@@ -158,7 +143,7 @@ def plot_violations(results: Results, problem: str | None = None, ax: Axes | Non
     room = 0.55 * min(np.diff(np.log(rows.n.unique())), default=0.5)
     for index, claim in enumerate(claims):
         first, several = claim.iloc[0], len(deltas) > 1
-        look = (style.series(index) if several else _look(results, first.claim)) | {"linestyle": "none"}
+        look = style.series(index if several else _rank(results, first.claim), joined=False)
         label = style.literal(first.claim) + wording.at_delta(first.delta) * several
         n = claim.n * np.exp(room * ((index + 0.5) / len(claims) - 0.5))
         style.estimates(
@@ -168,5 +153,5 @@ def plot_violations(results: Results, problem: str | None = None, ax: Axes | Non
         dashes = style.DASHES[(index + 1) % len(style.DASHES)]
         label = f"allowed{wording.at_delta(delta)}"
         ax.axhline(delta, color=style.INK, linewidth=0.9, linestyle=dashes, label=label)
-    log_scale(ax, "xy")
+    scale_by_size(ax, rows.n)
     return style.finish(ax, subject.label, "sample size n", "share of trials in violation")

@@ -1,20 +1,21 @@
 """Logarithmic axes that show zeros, with plain-text ticks: mathtext and minor ticks are slow to draw."""
 
 import math
+from collections.abc import Iterable
 
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import NullLocator
 
-from fastrates.report.style import INK
-from fastrates.report.wording import number, power_of_ten
+from fastrates.report.style import INK, Look
+from fastrates.report.wording import number, power_of_ten, whole
 
 MAX_TICKS = 7
 MARGIN, ZERO_GAP = 0.05, 0.1  # as shares of the decades that the data span
 LARGEST_EXPONENT = 150  # a wider axis would overflow in Matplotlib's transforms
 
 
-def log_scale(ax: Axes, which: str, ticks: list[float] | None = None) -> None:
+def log_scale(ax: Axes, which: str, ticks: dict[float, str] | None = None) -> None:
     """Fit the axes in `which` ("x", "y" or "xy") to what is drawn. Zeros sit at a tick 0, past a break."""
     for name in which:
         least, most = getattr(ax.dataLim, f"interval{name}")
@@ -26,7 +27,7 @@ def log_scale(ax: Axes, which: str, ticks: list[float] | None = None) -> None:
         )
         margin = max(MARGIN * (high - low), (0.7 - (high - low)) / 2)
         low, high = low - margin, high + margin
-        marks = {tick: number(tick) for tick in ticks if tick > 0} if ticks else _ticks(low, high)
+        marks = ticks or _ticks(low, high)
         set_scale, bottom = getattr(ax, f"set_{name}scale"), 10**low
         if least <= 0:
             # Below the threshold a symmetric log scale is linear, and no datum but 0 lies there.
@@ -39,6 +40,13 @@ def log_scale(ax: Axes, which: str, ticks: list[float] | None = None) -> None:
         axis.set_minor_locator(NullLocator())
         axis.set_ticks(list(marks), list(marks.values()))
         getattr(ax, f"set_{name}lim")(bottom, 10**high)
+
+
+def scale_by_size(ax: Axes, n: Iterable[float]) -> None:
+    """Log–log axes against the sample size. A lone n is its own tick."""
+    sizes = set(n)
+    log_scale(ax, "x", {size: whole(size) for size in sizes} if len(sizes) == 1 else None)
+    log_scale(ax, "y")
 
 
 def _ticks(low: float, high: float) -> dict[float, str]:
@@ -62,6 +70,6 @@ def _mark_break(ax: Axes, name: str, at: float) -> None:
     transform = getattr(ax, f"get_{name}axis_transform")()
     stroke = [(-slant[0], -slant[1]), slant]
     for colour, width in ((INK, 2.8), ("white", 1.6)):  # a white stroke on a dark one leaves two thin ones
-        look = {"marker": stroke, "markersize": 6, "color": colour, "markeredgewidth": width}
+        look: Look = {"marker": stroke, "markersize": 6, "color": colour, "markeredgewidth": width}
         mark = Line2D(*([end] for end in position), transform=transform, clip_on=False, zorder=5, **look)
         ax.add_artist(mark)

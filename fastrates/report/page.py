@@ -10,7 +10,7 @@ import numpy as np
 import tomli_w
 
 from fastrates.errors import InputError
-from fastrates.report import gallery, opening, page_tables
+from fastrates.report import captions, gallery, opening, page_tables
 from fastrates.report.selection import Description, Subject, audited_problems, quantities, run_problems
 from fastrates.study.files import safe_name, write_atomically
 from fastrates.study.folder import remove_figures
@@ -91,7 +91,7 @@ def _run(results: Results) -> dict[str, Any]:
         subject = Subject(results, about)
         tables = [page_tables.verdicts(subject), page_tables.slopes(subject, "rates")]
         tables += [page_tables.evidence(subject), page_tables.means(subject), page_tables.limit_law(subject)]
-        kinds = gallery.run_kinds(subject) if about in in_full else (gallery.RATE,)
+        kinds = gallery.run_kinds(subject) if about in in_full else (captions.RATE,)
         sections.append(Section(about, tables, gallery.of_problem(subject, kinds)))
     return _shared(results.info, "run") | {
         "scope": opening.run_scope(results),
@@ -116,7 +116,7 @@ def _audit(results: Results) -> dict[str, Any]:
         subject = Subject(results, about)
         tables = [page_tables.steps(subject), page_tables.waterfall(subject)]
         tables.append(page_tables.slopes(subject, "complexity_rates"))
-        sections.append(Section(about, tables, gallery.of_problem(subject, gallery.AUDIT)))
+        sections.append(Section(about, tables, gallery.of_problem(subject, captions.AUDIT)))
     options = " --as-printed" * asked["as_printed"] + f" --r {asked['r']!r}" * (asked["r"] is not None)
     return _shared(asked, "audit", options) | {
         "scope": " ".join([opening.audit_scope(results), *asked["notes"][: page_tables.MAX_ROWS]]),

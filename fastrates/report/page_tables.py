@@ -43,7 +43,7 @@ def constants(problems: list[Description]) -> Table:
             "L": number(about["lipschitz"]),
             "λ": number(about["growth"]),
             "λ at least": number(about["growth_lower"]),
-            "λ is": about["growth_status"],
+            "λ's status": about["growth_status"],
             "sup ε": number(about["max_excess"]),
             "R(w̄)": number(about["optimal_risk"], 4),
             "w̄": ("boundary" if about["on_boundary"] else "interior")
@@ -64,7 +64,7 @@ def claims(results: Results) -> Table:
     rows = [
         {
             "claim": row.claim,
-            "what it bounds": f"{'the mean of ' * (row.scope == 'mean')}{symbol(row.quantity)}",
+            "bounds": f"{'the mean of ' * (row.scope == 'mean')}{symbol(row.quantity)}",
             "formula": row.formula,
             "source": row.source or "Given by the user, with no source.",
         }

@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from fastrates.report import style, wording
-from fastrates.report.log_axis import log_scale
+from fastrates.report.log_axis import log_scale, scale_by_size
 from fastrates.report.selection import Subject
 from fastrates.report.shell_plots import describe_cell
 from fastrates.report.trial_plots import draw_fit
@@ -58,7 +58,7 @@ def plot_waterfall(
     stages = subject.rows_at("waterfall", cell)
     rows, constants = np.arange(len(stages)), stages.constant.to_numpy()
     ax = style.axes(ax)
-    drops = {"height": 0.6, "color": style.SKY, "label": "lost in this step"}
+    drops: style.Look = {"height": 0.6, "color": style.SKY, "label": "lost in this step"}
     ax.barh(rows[1:], -np.diff(constants), left=constants[1:], **drops)
     look = {"color": style.INK, "marker": "o", "linestyle": "none", "label": "constant, 90% interval"}
     style.estimates(ax, rows, constants, stages.low, stages.high, True, **look)
@@ -108,5 +108,5 @@ def plot_fixed_point(results: Results, problem: str | None = None, ax: Axes | No
         label = name + draw_fit(ax, rates.loc[quantity], look["color"])
         low = (value - reach).clip(lower=0)
         style.estimates(ax, rows.n, value, low, value + reach, linestyle="none", label=label, **look)
-    log_scale(ax, "xy")
+    scale_by_size(ax, rows.n)
     return style.finish(ax, subject.label, "sample size n", "Rademacher complexity")

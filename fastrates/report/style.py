@@ -18,11 +18,14 @@ DASHES = ("-", (0, (5, 1.5)), (0, (1, 1)), (0, (5, 1.2, 1, 1.2)), (0, (2.5, 1.2)
 MAX_SERIES = len(COLOURS)
 WIDTH = 3.5  # inches: one column of a paper
 LABEL_SIZE, SMALL_SIZE = 8, 7
+Look = dict[str, Any]  # keyword arguments for a Matplotlib artist
+LINE: Look = {"color": INK, "linewidth": 1.1, "markersize": 3.2}
 LEGEND_CHARACTERS = 48  # what fits across two columns of a legend
 
 
-def series(index: int) -> dict[str, Any]:
-    return {"color": COLOURS[index % MAX_SERIES], "marker": MARKERS[index % MAX_SERIES]}
+def series(index: int, joined: bool = True) -> Look:
+    look = {"color": COLOURS[index % MAX_SERIES], "marker": MARKERS[index % MAX_SERIES]}
+    return look if joined else look | {"linestyle": "none"}
 
 
 def ramp(count: int, lightest: float = 0.85, darkest: float = 0.0) -> list[Any]:
@@ -64,7 +67,7 @@ def curve(ax: Axes, x: ArrayLike, y: ArrayLike, **look: Any) -> None:
     x, y = np.asarray(x, float), np.asarray(y, float)
     if np.isfinite(y).sum() == 1 and "marker" not in look:
         look |= {"marker": "_", "markersize": 14, "markeredgewidth": 1.3, "linestyle": "none"}
-    ax.plot(x, y, **{"linewidth": 1.1, "markersize": 3.2} | look)
+    ax.plot(x, y, **LINE | look)
 
 
 def estimates(
@@ -100,7 +103,7 @@ def shade_vacuous(ax: Axes, max_excess: float | None) -> None:
 
 def key(ax: Axes, label: str, **look: Any) -> None:
     """An entry of the legend that stands for several lines."""
-    ax.plot([], [], label=label, **{"color": INK, "linewidth": 1.1, "markersize": 3.2} | look)
+    ax.plot([], [], label=label, **LINE | look)
 
 
 def name_rows(ax: Axes, names: list[str]) -> None:

@@ -13,7 +13,7 @@ from fastrates.report.selection import Description, applicable, choose, one_clai
 from fastrates.study.results import Results
 
 MAX_NAMED_ROWS = 16
-BOUND = {"linestyle": style.DASHES[1], "markerfacecolor": "white", "markeredgewidth": 0.8}
+BOUND: style.Look = {"linestyle": style.DASHES[1], "markerfacecolor": "white", "markeredgewidth": 0.8}
 
 
 def numeric_keys(problems: list[Description]) -> list[str]:
@@ -78,7 +78,7 @@ def _against(ax: Axes, table: pd.DataFrame, name: str, bound_name: str, joined: 
         groups, joined = [table], False
     lines = {} if joined else {"linestyle": "none"}
     for index, rows in enumerate(groups):
-        look = style.series(index) | lines
+        look = style.series(index, joined)
         label = style.literal(rows.group.iloc[0], 40) if len(groups) > 1 else f"measured {name}"
         style.estimates(ax, rows.x, rows.value, rows.low, rows.high, label=label, **look)
         style.curve(ax, rows.x, rows.bound, gid="bound", **BOUND | look)
@@ -110,7 +110,7 @@ def plot_sweep(
     key = choose(pd.Series(list(problems[0]["swept"]), dtype=object), key, "key", next(iter(keys), None))
     ax = style.axes(ax)
     if key not in keys:
-        look = style.series(0) | {"linestyle": "none"}
+        look = style.series(0, joined=False)
         style.estimates(
             ax, table.index, table.value, table.low, table.high, True, label=f"measured {name}", **look
         )
@@ -121,12 +121,12 @@ def plot_sweep(
     table = table.assign(x=[about["swept"][key] for about in problems], group=_groups(problems, key))
     _against(ax, table, name, bound_name, joined=True)
     values = sorted(set(table.x))
-    ticks = values if len(values) <= MAX_TICKS else None
+    ticks = {value: wording.number(value) for value in values} if len(values) <= MAX_TICKS else None
     positive = [value for value in values if value > 0]
     if values[0] >= 0 and positive[-1] >= 5 * positive[0]:
         log_scale(ax, "x", ticks)
     elif ticks:
-        ax.set_xticks(ticks, [wording.number(tick) for tick in ticks])
+        ax.set_xticks(list(ticks), list(ticks.values()))
     log_scale(ax, "y")
     return _finish(ax, results, key.partition(".")[2], "bound and measured value")
 
@@ -138,7 +138,7 @@ def plot_growth(
     problems = _several(results)
     table, name, bound_name = _at_largest_n(results, claim, delta)
     growth, along = [about["growth"] for about in problems], next(iter(numeric_keys(problems)), None)
-    require(len(set(growth)) > 1, "every problem has the same λ")
+    require(len(set(growth) - {0}) > 1, "no two problems have different positive λ")
     ax = style.axes(ax)
     groups = _groups(problems, along) if along else ""
     _against(ax, table.assign(x=growth, group=groups), name, bound_name, joined=bool(along))
@@ -153,7 +153,7 @@ def plot_slopes(results: Results, ax: Axes | None = None) -> Axes:
     rates, rows = rates.reindex([about["problem"] for about in problems]), np.arange(len(problems))
     require(rates.slope.notna().any(), "no slope was fitted, which needs a positive excess risk at two n")
     ax = style.axes(ax)
-    look = style.series(0) | {"linestyle": "none"}
+    look = style.series(0, joined=False)
     style.estimates(ax, rows, rates.slope, rates.low, rates.high, True, label="fitted, 95% interval", **look)
     predicted = np.array([about["predicted_slope"] for about in problems], float)
     tick = {"marker": "|", "markersize": 8, "markeredgewidth": 1.3, "linestyle": "none", "zorder": 1.9}

@@ -5,33 +5,30 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from fastrates.report import style, wording
-from fastrates.report.log_axis import log_scale
+from fastrates.report.log_axis import log_scale, scale_by_size
 from fastrates.report.selection import Subject, applicable, one_claim, quantities, require
 from fastrates.study.results import Results
 
 BAND = (0.05, 0.95)
 FEWEST_FOR_SHAPE = 20  # fewer trials show nothing of a distribution
-POINTS = {
-    "optimum": {"label": "w̄, the optimum", "marker": "*", "markersize": 9, "color": style.INK},
-    "erm": {"label": "ŵ, the ERM", "marker": "s", "markersize": 5, "color": style.ORANGE},
-    "witness": {"label": "witness of G₂", "marker": "^", "markersize": 5.5, "color": style.VERMILION},
+# Two are hollow and their sizes differ, so that all three show where they coincide.
+POINTS: dict[str, style.Look] = {
+    "optimum": {"label": "w̄, the optimum", "marker": "*", "markersize": 5.5, "color": style.INK},
+    "erm": {"label": "ŵ, the ERM", "marker": "s", "markersize": 6, "color": style.GREEN, "mfc": "none"},
+    "witness": {
+        "label": "witness of G₂",
+        "marker": "o",
+        "markersize": 9,
+        "color": style.VERMILION,
+        "mfc": "none",
+    },
 }
 
 
 def mark_points(ax: Axes, points: pd.Series, x: pd.Series, y: pd.Series) -> None:
     """Mark w̄, ŵ and the witness."""
     for name, look in POINTS.items():
-        here = points == name
-        style.curve(
-            ax,
-            x[here],
-            y[here],
-            linestyle="none",
-            markeredgecolor="white",
-            markeredgewidth=0.4,
-            zorder=4,
-            **look,
-        )
+        style.curve(ax, x[points == name], y[points == name], linestyle="none", zorder=4, **look)
 
 
 def draw_fit(ax: Axes, rate: pd.Series, colour: str) -> str:
@@ -52,47 +49,54 @@ def plot_rate(
     delta: float | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Excess risk and worst gap against n, with their fitted slopes, the limit law and a claim's bound."""
+    """Excess risk and worst gap against n, with their fitted slopes, the limit law and a bound on each.
+
+    The bounds are those of `claim`, or else of the first claim on each quantity.
+    """
     subject = Subject.of_run(results, problem)
     trials, summary = subject.finished_trials(), subject.rows("summary")
     require(len(trials), "every trial failed")
-    bound = one_claim(applicable(subject.rows("verdicts"), delta), claim)
-    rates, law = subject.rows("rates").set_index("quantity", drop=False), subject.rows("limit_law")
-    ax = style.axes(ax)
-    for index, quantity in enumerate(quantities(results)[: style.MAX_SERIES]):
-        look = style.series(index)
-        band = trials.groupby("n")[quantity].quantile(np.array(BAND)).unstack()
-        n, low, high = band.index.to_numpy(float), band[BAND[0]], band[BAND[1]]
-        if len(n) > 1:
-            ax.fill_between(n, low, high, color=look["color"], alpha=0.17, linewidth=0)
-        else:
-            ax.plot(
-                [n[0], n[0]],
-                [low.iloc[0], high.iloc[0]],
-                color=look["color"],
-                alpha=0.25,
-                linewidth=9 - index,
-            )
-        label = f"mean {wording.symbol(quantity)}" + draw_fit(ax, rates.loc[quantity], look["color"])
-        style.curve(
-            ax, summary.n, summary[f"mean_{quantity}"], linestyle="none", label=label, zorder=3, **look
-        )
-    theory = {"color": style.INK, "linestyle": style.DASHES[2], "linewidth": 0.9, "zorder": 4}
-    predicted, fit = subject.about["predicted_slope"], rates.loc["excess"]
-    if len(law):
-        style.curve(ax, law.n, law.limit_mean / law.n, label="limit law of mean ε(ŵ)", **theory)
-    elif predicted is not None and pd.notna(fit.slope):
-        height = np.exp(fit.intercept + fit.slope * np.log(fit.n_to)) * (summary.n / fit.n_to) ** predicted
-        style.curve(ax, summary.n, height, label=f"predicted slope {wording.slope(predicted)}", **theory)
-    if len(bound):
-        first = bound.iloc[0]
-        label = style.literal(first.claim) + wording.at_delta(first.delta)
-        style.curve(ax, bound.n, bound.bound, color=style.INK, label=label)
-    log_scale(ax, "xy")
-    if len(bound):
+    bounds = applicable(subject.rows("verdicts"), delta)
+    bounds = bounds if claim is None else one_claim(bounds, claim)
+    rates = subject.rows("rates").set_index("quantity", drop=False)
+    ax, drawn = style.axes(ax), quantities(results)[: style.MAX_SERIES]
+    for index, quantity in enumerate(drawn):
+        look = style.series(index, joined=False) | {"markersize": 3.2 if len(summary) < 10 else 2.4}
+        _draw_band(ax, trials.groupby("n")[quantity].quantile(np.array(BAND)).unstack(), index)
+        label = f"mean {wording.symbol(quantity)}" + draw_fit(ax, rates.loc[quantity], style.COLOURS[index])
+        style.curve(ax, summary.n, summary[f"mean_{quantity}"], label=label, zorder=3, **look)
+    _draw_prediction(ax, subject, rates.loc["excess"])
+    for index, quantity in enumerate(bounds.quantity[bounds.quantity.isin(drawn)].unique()):
+        bound = one_claim(bounds[bounds.quantity == quantity], None)
+        look = {"color": style.INK, "label": wording.on(style.literal(bound.claim.iloc[0], 22), quantity)}
+        if index:
+            look |= {"color": style.COLOURS[drawn.index(quantity)], "linestyle": style.DASHES[1]}
+        style.curve(ax, bound.n, bound.bound, **look)
+    scale_by_size(ax, summary.n)
+    if len(bounds):
         style.shade_vacuous(ax, subject.about["max_excess"])
-    ylabel = "excess risk and worst gap" if len(quantities(results)) > 1 else "excess risk"
-    return style.finish(ax, subject.label, "sample size n", ylabel)
+    ylabel = "excess risk and worst gap" if len(drawn) > 1 else "excess risk"
+    return style.finish(ax, subject.label, "sample size n", ylabel, wording.delta_of(bounds))
+
+
+def _draw_band(ax: Axes, band: pd.DataFrame, index: int) -> None:
+    n, low, high = band.index.to_numpy(float), band[BAND[0]], band[BAND[1]]
+    colour = style.COLOURS[index]
+    if len(n) > 1:
+        ax.fill_between(n, low, high, color=colour, alpha=0.17, linewidth=0)
+    else:  # nested bars, so that each shows beside the next
+        ax.vlines(n, low, high, color=colour, alpha=0.22, linewidth=24 / (index + 1))
+
+
+def _draw_prediction(ax: Axes, subject: Subject, fit: pd.Series) -> None:
+    """The limit law's mean or, without one, the predicted slope through the end of the fitted line."""
+    look = {"color": style.INK, "linestyle": style.DASHES[2], "linewidth": 0.9, "zorder": 4}
+    law, n, predicted = subject.rows("limit_law"), subject.rows("summary").n, subject.about["predicted_slope"]
+    if len(law):
+        style.curve(ax, law.n, law.limit_mean / law.n, label="limit law of mean ε(ŵ)", **look)
+    elif predicted is not None and pd.notna(fit.slope):
+        height = np.exp(fit.intercept + fit.slope * np.log(fit.n_to)) * (n / fit.n_to) ** predicted
+        style.curve(ax, n, height, label=f"predicted slope {wording.slope(predicted)}", **look)
 
 
 def plot_limit_law(results: Results, problem: str | None = None, ax: Axes | None = None) -> Axes:
@@ -108,7 +112,7 @@ def plot_limit_law(results: Results, problem: str | None = None, ax: Axes | None
     for index, n in enumerate(dict.fromkeys([sizes.max(), sizes.min()])):
         seen = law[np.minimum(law.level, 1 - law.level) * counts[n] >= 1]
         measured = np.quantile(n * trials.excess[trials.n == n], seen.level)
-        look = style.series(index) | {"linestyle": "none", "markersize": 2.4, "zorder": 3 - index}
+        look = style.series(index, joined=False) | {"markersize": 2.4, "zorder": 3 - index}
         style.curve(ax, seen.value, measured, label=f"n = {wording.whole(n)}", **look)
         reach = max(reach, seen.value.max())
     ends = [law.value.min(), reach]

@@ -31,7 +31,7 @@ def number(value: float | None, digits: int = 3) -> str:
     if math.isinf(value):
         return "∞"
     if 10**digits - 0.5 <= abs(value) < 1e6:
-        return f"{value:,.0f}".replace("-", "−")
+        return format(value, ".0f" if abs(value) < 9999.5 else ",.0f").replace("-", "−")
     mantissa, _, exponent = f"{value + 0.0:.{digits}g}".replace("-", "−", int(value < 0)).partition("e")
     if not exponent:
         return mantissa
@@ -68,6 +68,10 @@ def fitted_slope(rate: Any) -> str:
     return f"{slope(rate.slope)} ({interval})"
 
 
+def on(claim: str, quantity: str) -> str:
+    return f"{claim} on {symbol(quantity)}"
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
@@ -95,6 +99,11 @@ def statistic(quantity: str, delta: float) -> str:
 
 def at_delta(delta: float) -> str:
     return "" if pd.isna(delta) else f", δ = {number(delta, 6)}"
+
+
+def delta_of(rows: pd.DataFrame) -> str:
+    """The δ that some verdicts share, if they have one."""
+    return at_delta(rows.delta.max()).removeprefix(", ")
 
 
 def distinguishing(labels: list[str]) -> list[str]:
