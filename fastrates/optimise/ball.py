@@ -84,19 +84,22 @@ class Metric:
 
     scales: Array
     basis: Array
+    matrix: Array
+    inverse: Array
 
     @classmethod
     def like(cls, matrix: Array) -> "Metric":
         scales, basis = np.linalg.eigh(matrix)
-        return cls(np.maximum(scales, 1e-6 * max(scales[-1], 1e-30)), basis)
+        scales = np.maximum(scales, 1e-6 * max(scales[-1], 1e-30))
+        return cls(scales, basis, basis * scales @ basis.T, basis / scales @ basis.T)
 
     def square(self, s: Array) -> Array:
         """sᵀMs."""
-        return (s @ self.basis) ** 2 @ self.scales
+        return np.abs(dot(s @ self.matrix, s))
 
     def step(self, w: Array, gradient: Array, length: Array, radius: float) -> Array:
         """The minimiser v on the ball of gradient·(v − w) + (v − w)ᵀM(v − w) / (2·length)."""
-        moved = w - length[:, None] * ((gradient @ self.basis / self.scales) @ self.basis.T)
+        moved = w - length[:, None] * (gradient @ self.inverse)
         outside = np.flatnonzero(dot(moved, moved) > radius**2)
         if outside.size:
             linear = moved[outside] @ self.basis * self.scales

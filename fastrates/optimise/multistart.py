@@ -60,7 +60,7 @@ def explore(
     w = starts.reshape(-1, shape[-1])
     value, gradient = evaluate(w)
     # The first step spans about half the radius, whatever the function's scale.
-    length = radius / np.maximum(2 * norm(gradient @ metric.basis / metric.scales), 1e-30)
+    length = radius / np.maximum(2 * norm(gradient @ metric.inverse), 1e-30)
     for _ in range(steps):
         moved = metric.step(w, gradient, length, radius)
         new_value, new_gradient = evaluate(moved)

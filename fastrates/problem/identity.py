@@ -2,6 +2,7 @@
 
 import hashlib
 import inspect
+from abc import ABC
 from collections.abc import Mapping
 from typing import Any
 
@@ -49,8 +50,8 @@ def _is_cache(kind: type, name: str) -> bool:
 
 def user_source(kind: type) -> list[str]:
     """The source of each class in the hierarchy that a user wrote; empty for a built-in class."""
-    ours = ("fastrates", "abc", "builtins")
-    return [_source(base) for base in kind.__mro__ if base.__module__.split(".")[0] not in ours]
+    bases = [base for base in kind.__mro__ if base not in (ABC, object)]
+    return [_source(base) for base in bases if base.__module__.partition(".")[0] != "fastrates"]
 
 
 def _source(definition: Any) -> str:

@@ -64,11 +64,12 @@ class Loss(ABC):
         return f"{type(self).__name__}({', '.join(f'{k}={v!r}' for k, v in vars(self).items())})"
 
 
-def _falling(t: Array) -> Array:
-    """1/(1 + e^t)."""
-    result = np.exp(np.minimum(t, 700.0))
+def _falling(t: Array, height: float = 1.0) -> Array:
+    """height/(1 + e^t), in place, as this is the innermost loop of a fit."""
+    result = np.minimum(t, 700.0, out=np.empty(np.shape(t)))
+    np.exp(result, out=result)
     result += 1
-    return 1 / result
+    return np.divide(height, result, out=result)
 
 
 class Logistic(Loss):
@@ -81,7 +82,7 @@ class Logistic(Loss):
         return self.jet(t, 0)[0]
 
     def derivative(self, t: Array) -> Array:
-        return -_falling(t)
+        return _falling(t, -1.0)
 
     def curvature(self, t: Array) -> Array:
         return _falling(t) * _falling(-t)

@@ -17,6 +17,7 @@ from fastrates.problem.losses import Hinge, Loss
 from fastrates.problem.samples import Samples
 
 NEAR_KINK = 1e-8
+RESTARTS = 3
 
 
 class Minimum(NamedTuple):
@@ -34,6 +35,13 @@ def minimise_convex(
         return Minimum(*minimise_hinge(samples, rows, radius, ridge, start))
     objective = samples.risk(loss, ridge)
     w, value, gradient = descend(objective, start, rows, radius)
+    for _ in range(RESTARTS):
+        # Damping left over from a kink can stall the last digits; a fresh start has none.
+        stalled = np.flatnonzero(suboptimality_bound(w, gradient, radius, ridge) > 1e-12 * radius)
+        if stalled.size:
+            w[stalled], value[stalled], gradient[stalled] = descend(
+                objective, w[stalled], rows[stalled], radius
+            )
     if not ridge:
         held_by_boundary = (normal_force(w, gradient, radius) * radius**2 > 1e-8 * value) & (value > 1e-20)
         underflowing = loss.exponential_tail & (value < 1e-30)

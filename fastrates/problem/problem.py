@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastrates.arrays import Array, dot
+from fastrates.arrays import Array, dot, norm
 from fastrates.errors import InputError
 from fastrates.optimise.ball import Metric, Objective, normal_force, room, suboptimality_bound
 from fastrates.optimise.multistart import Probes
@@ -156,7 +156,10 @@ class Problem:
                 metric = Metric.like(self.second_moment)
                 start, ties = minimise_by_search(self.guide(), ONE_ROW, radius, self.probes, metric, origin)
                 tied = bool(ties[0])
-            w, _, gradient = descend(self.exact, start, ONE_ROW, radius, tolerance=1e-31)
+            w, least, gradient = descend(self.exact, start, ONE_ROW, radius, tolerance=1e-31)
+            at_origin, slope = self.exact(origin, ONE_ROW, 1)
+            if norm(slope)[0] <= 1e-15 * self.lipschitz and at_origin[0] <= least[0] + 1e-14:
+                w, gradient = origin, 0 * slope  # labels are pure noise, and only rounding led away from 0
             if isinstance(self.risk, FiniteRisk):
                 w = within_span(self.risk.atoms, ONE_ROW, w)
             doubt = suboptimality_bound(w, gradient, radius, self.ridge)
@@ -223,6 +226,10 @@ class Problem:
         offsets = 2 * self.radius * np.geomspace(1e-7, 1, 2000)
         even = np.linspace(-self.radius, self.radius, 2001)
         grid = np.concatenate([self.optimum - offsets, self.optimum, self.optimum + offsets, even])
+        if isinstance(self.risk, FiniteRisk):
+            z = self.risk.atoms.z[0]
+            corners = np.sort(1 / z[z != 0])
+            grid = np.append(grid, corners[:: 1 + len(corners) // 2000])
         grid = np.unique(np.clip(grid, -self.radius, self.radius))
         return grid, self.excess(grid[:, None])
 

@@ -32,7 +32,7 @@ class _Round(Source):
     def dimension(self) -> int:
         return self.d
 
-    @property
+    @cached_property
     def identity(self) -> str:
         return identity.digest(self)
 

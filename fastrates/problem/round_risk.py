@@ -9,6 +9,7 @@ A ball in d dimensions has the marginals of a sphere in d + 2.
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, cached_property
+from itertools import pairwise
 
 import numpy as np
 from scipy import special
@@ -79,7 +80,7 @@ class RoundRisk(Risk):
             return np.array([dot(value, mass), dot(slope, along), dot(slope, across)])
 
         coarse = measure(candidates[0])
-        for order, finer_order in zip(candidates, candidates[1:], strict=False):
+        for order, finer_order in pairwise(candidates):
             fine = measure(finer_order)
             error = float((np.abs(fine - coarse) / np.maximum(np.abs(fine).max(axis=0), 1)).max())
             if error < 2e-14:

@@ -112,10 +112,10 @@ class Samples:
         height = min(PIECE // points, 16 * PIECE // self.d) // width
         for part in pieces(len(rows), height):
             chosen = rows[part]
-            consecutive = len(chosen) == 1 or (np.diff(chosen) == 1).all()
+            consecutive = chosen[-1] - chosen[0] == len(chosen) - 1 and (chosen[1:] > chosen[:-1]).all()
             index = slice(chosen[0], chosen[-1] + 1) if consecutive else chosen
             for columns in pieces(self.columns, width):
-                z = self.z[:, columns] if self.shared else self.z[index, :, columns]
+                z = self.z[:, columns] if self.shared else self.z[:, :, columns][index]
                 yield part, z, None if self.weights is None else self.weights[index, None, columns]
 
 

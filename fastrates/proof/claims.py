@@ -27,7 +27,7 @@ VARIABLES: dict[str, Callable[[Problem], float | None]] = {
 }
 NAMES = ["n", "delta", *VARIABLES]
 WITHOUT_VALUE = {
-    "lam": "λ is zero: the risk does not grow quadratically from a single minimiser",
+    "lam": "λ is zero (the risk does not grow quadratically from a single minimiser)",
     "smoothness": "the loss has a corner, so it has no smoothness constant",
     "d_eff": "d_eff has no value: the optimum is on the boundary, or the risk has no curvature there",
 }

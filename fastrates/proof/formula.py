@@ -84,10 +84,9 @@ class Formula:
             children = [node.operand]
         elif isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and not node.keywords:
             if node.func.id not in FUNCTIONS:
-                remedy = "Write * for a product." if node.func.id in self._variables else ""
-                raise InputError(
-                    f"{self._key}: unknown function '{node.func.id}'. {remedy or suggest(node.func.id, FUNCTIONS)}"
-                )
+                name = node.func.id
+                remedy = "Write * for a product." if name in self._variables else suggest(name, FUNCTIONS)
+                raise InputError(f"{self._key}: unknown function '{name}'. {remedy}")
             children = node.args
         else:
             raise InputError(

@@ -6,7 +6,7 @@ import numpy as np
 
 from fastrates.arrays import TINY, Array, dot, norm, outer
 from fastrates.errors import InputError
-from fastrates.optimise.ball import Jet, Objective, exit_point
+from fastrates.optimise.ball import Jet, Objective, project
 from fastrates.optimise.newton import descend
 from fastrates.problem.constants import ONE_ROW
 from fastrates.problem.losses import smoothed
@@ -100,24 +100,19 @@ class Sublevels:
             ]
 
         # Near w̄ the function is linear and ε is quadratic, which puts the maximiser along M⁻¹·gradient.
-        uphill = -negated(0.0)(centre[:, None], rows, 1)[1][:, 0]
-        uphill = (uphill @ problem.metric.basis / problem.metric.scales) @ problem.metric.basis.T
+        uphill = -negated(0.0)(centre[:, None], rows, 1)[1][:, 0] @ problem.metric.inverse
         if problem.on_boundary:
             uphill -= centre * np.maximum(dot(uphill, centre), 0)[:, None] / problem.radius**2
         result, best, w = np.zeros((len(sums), len(self.levels))), np.zeros(len(sums)), centre
         for index, level in enumerate(self.levels):
             reach = np.sqrt(2 * level / problem.growth) / np.maximum(norm(uphill), TINY)
-            guesses = np.stack([centre + reach[:, None] * uphill, 2 * w - centre], axis=1).reshape(
-                -1, problem.d
-            )
-            guesses = np.where(
-                norm(guesses)[:, None] > problem.radius,
-                exit_point(0 * guesses, guesses, problem.radius),
-                guesses,
-            )
-            guesses = retract(problem, guesses, level).reshape(len(sums), 2, -1)
+            guesses = project(np.vstack([centre + reach[:, None] * uphill, 2 * w - centre]), problem.radius)
             starts = np.concatenate(
-                [guesses, np.broadcast_to(self.probes[index], (len(sums), *self.probes[index].shape))], axis=1
+                [
+                    retract(problem, guesses, level).reshape(2, len(sums), -1).swapaxes(0, 1),
+                    np.tile(self.probes[index], (len(sums), 1, 1)),
+                ],
+                axis=1,
             )
             values = exact(starts)
             w, found = starts[rows, values.argmax(axis=1)], values.max(axis=1)

@@ -48,7 +48,9 @@ def inequalities(problem: Problem, n: int, delta: float, curves: Curves) -> Iter
         total, total_se = _mean_over_signs(draws.sum(axis=1))
         upsilon = 2 * whole + envelope * _spread(n, delta)
         deviation = float(_shells(curves.deviation[sample], curves.zero).max())
-        sides = [("envelope", math.nan, envelope, 0.0, envelope_bound, 0.0)]
+        sides: list[tuple[str, float, float, float, float, float]] = [
+            ("envelope", math.nan, envelope, 0.0, envelope_bound, 0.0)
+        ]
         for k, shell in enumerate(draws.T):
             sides.append(("shell", k, *_mean_over_signs(shell), envelope_bound / math.sqrt(n) / 2**k, 0.0))
         sides += [
@@ -61,10 +63,16 @@ def inequalities(problem: Problem, n: int, delta: float, curves: Curves) -> Iter
         for step, k, left, left_se, right, right_se in sides:
             noise = 0 if step == "peeling" else STANDARD_ERRORS * left_se  # both sides share their signs
             yield {
-                "sample": sample, "step": step, "k": k, "left": left, "right": right,
+                "sample": sample,
+                "step": step,
+                "k": k,
+                "left": left,
+                "right": right,
                 "slack": right / left if left else math.inf,
                 "holds": left <= right * (1 + ROUNDING) + noise,
-                "left_se": left_se, "right_se": right_se, "r": r,
+                "left_se": left_se,
+                "right_se": right_se,
+                "r": r,
             }
 
 

@@ -39,7 +39,9 @@ def answer(claim: Claim, rows: pd.DataFrame, informative: float) -> dict[str, An
         return {"verdict": verdict, "answer": f"Does not apply: {last.reason}."}
     where = _where(deciding, rows)
     if verdict == "refuted":
-        sentences = [f"Refuted at {where}. At n = {size(last.n)}, {last.reason}."]
+        sentences = [
+            f"Refuted at {where}{f'. At n = {size(last.n)},' if len(deciding) > 1 else ':'} {last.reason}."
+        ]
     elif verdict == "holds":
         sentences = [f"Holds at {where}."]
     elif verdict == "inconclusive":

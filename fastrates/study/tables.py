@@ -117,7 +117,7 @@ def _add_claim(
     for delta in study.deltas_of(claim):
         heading, verdicts = named | {"delta": delta or np.nan}, []
         for n, evidence in cells.items():
-            row = heading | {"n": n} | judge(claim, problem, n, delta, evidence, level)
+            row: Row = heading | {"n": n} | judge(claim, problem, n, delta, evidence, level)
             if row["verdict"] == "refuted":
                 trial, _, w = witnesses[problem.id, n, claim.quantity]
                 shown = ", ".join(f"{coordinate:.6g}" for coordinate in w[:5]) + ", …" * (len(w) > 5)

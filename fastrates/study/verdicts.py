@@ -69,7 +69,8 @@ def judge(
         tightness = np.array(observed) / bound
     note = ""
     if delta is not None and math.isnan(observed.value):
-        note = f"too few trials for the quantile at δ = {delta:g}: it needs {statistics.fewest_trials(delta):,.6g}"
+        fewest = statistics.fewest_trials(delta)
+        note = f"too few trials to give the constant needed at δ = {delta:g}: that takes {fewest:,.12g}"
     return (
         row
         | test
@@ -142,4 +143,4 @@ def _test_mean(
 
 
 def _how_many(needed: float, otherwise: str) -> str:
-    return otherwise if math.isnan(needed) else f"about {needed:,.6g} trials could settle it"
+    return otherwise if math.isnan(needed) else f"about {needed:,.12g} trials could settle it"

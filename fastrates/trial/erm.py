@@ -4,17 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastrates.arrays import EPS, TINY, Array, dot, norm
-from fastrates.optimise.ball import suboptimality_bound
+from fastrates.arrays import TINY, Array, dot, norm
+from fastrates.optimise.ball import room, suboptimality_bound
 from fastrates.problem.losses import Hinge
 from fastrates.problem.minimise import firm_hessian, minimise_by_search, minimise_convex, within_span
 from fastrates.problem.problem import Problem
 from fastrates.problem.samples import Samples
 
-QUICK_STEPS = 30
 # The quick solver is believed only where the sample has this share of the population's curvature.
-WELL_POSED = 0.05
+WELL_POSED = 0.02
 RISK_TOLERANCE = 1e-11
+EXCESS_TOLERANCE = 1.5e-6  # over n; divided by WELL_POSED it is still below the 1e-4/n that is promised
 FAILED = "failed"
 
 
@@ -53,36 +53,48 @@ def _fit_quickly(problem: Problem, samples: Samples, solution: Array, doubt: Arr
     """
     metric, radius, ridge, loss = problem.metric, problem.radius, problem.ridge, problem.loss
     live, w, length = samples.rows, solution.copy(), np.ones(len(samples))
-    step = previous = np.zeros_like(w)
-    step_square = np.zeros(len(w))
-    for count in range(QUICK_STEPS):
+    step, previous, step_square = w, w, length
+    allowed = EXCESS_TOLERANCE / samples.n
+    # Newton's method, which takes over the rest, costs about d of these steps for each of its own.
+    for count in range(30 + 3 * problem.d):
         gradient = samples.average(lambda t: [loss.derivative(t)], w[:, None], live, lowest=1)[0][:, 0]
         gradient += ridge * w
         if count:
-            curvature = dot(gradient - previous, step) / np.maximum(step_square, TINY)
-            length = np.where(step_square > 1e-26, 1 / np.clip(curvature, WELL_POSED, 20), 1.0)
+            # The shorter of the two Barzilai–Borwein lengths; the longer one overshoots at kinks.
+            change = gradient - previous
+            length = dot(change, step) / np.maximum(dot(change @ metric.inverse, change), TINY)
+            length = np.where(step_square > 1e-26, np.minimum(np.maximum(length, 0.02), 20), 1.0)
         moved = metric.step(w, gradient, length, radius)
         step, previous = moved - w, gradient
         step_square = metric.square(step)
-        # The step still to go would move ε(ŵ) by about its product with ∇R(w), which is M(w − w̄).
-        shift = np.sqrt(step_square * (metric.square(w - problem.optimum) + step_square))
-        if problem.normal_force:
-            shift += problem.normal_force * (dot(step, step) + norm(step) * norm(w - problem.optimum))
-            shift += problem.normal_force * np.maximum(np.abs(dot(step, moved + w)) - 8 * EPS * radius**2, 0)
-        done = shift <= 2e-6 / samples.n
-        if done.any():
+        # Testing costs half a step, so wait until a good share of the samples could pass.
+        if 3 * np.count_nonzero(step_square <= allowed**2 * samples.n) >= len(live):
             bound = suboptimality_bound(w, gradient, radius, ridge)
-            done &= bound <= RISK_TOLERANCE
-            solution[live[done]], doubt[live[done]] = w[done], bound[done]
-            going = ~done
-            live, moved, step, previous = live[going], moved[going], step[going], previous[going]
-            step_square = step_square[going]
-            if not live.size:
-                break
+            done = (bound <= RISK_TOLERANCE) & (_excess_shift(problem, w, step, step_square) <= allowed)
+            # On the boundary the bound is quadratic in the error, so it alone would leave w half its digits.
+            done &= (step_square <= 1e-19) | (dot(w, w) < radius**2 * (1 - 1e-12))
+            if done.any():
+                solution[live[done]], doubt[live[done]] = w[done], bound[done]
+                going = np.flatnonzero(~done)
+                live, moved, step, previous, step_square = (
+                    array[going] for array in (live, moved, step, previous, step_square)
+                )
+                if not live.size:
+                    break
         w = moved
     if ridge < WELL_POSED * metric.scales[-1]:
         solved = np.flatnonzero(np.isfinite(doubt))
         doubt[solved[~_well_posed(problem, samples, solved, solution[solved])]] = np.inf
+
+
+def _excess_shift(problem: Problem, w: Array, step: Array, step_square: Array) -> Array:
+    """About how far the step still to go would move ε(w): its product with ∇R(w) ≈ M(w − w̄) − ν·w̄."""
+    away = w - problem.optimum
+    shift = np.sqrt(step_square * (problem.metric.square(away) + step_square))
+    if problem.normal_force:
+        radial = np.abs(room(w, problem.radius) - room(w + step, problem.radius))
+        shift += problem.normal_force * (norm(step) * (norm(away) + norm(step)) + radial)
+    return shift
 
 
 def _well_posed(problem: Problem, samples: Samples, rows: Array, w: Array) -> Array:

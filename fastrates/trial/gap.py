@@ -38,7 +38,7 @@ def signed_weights(problem: Problem, samples: Samples, multiplier: float) -> Sam
     """For a sample of counts, a·R̂ − R is itself a sum over the population's points."""
     if not (samples.shared and isinstance(problem.risk, FiniteRisk)):
         return None
-    assert samples.weights is not None
+    assert samples.weights is not None and problem.risk.atoms.weights is not None
     return replace(samples, weights=multiplier * samples.weights - problem.risk.atoms.weights)
 
 
@@ -93,9 +93,10 @@ def _search(problem: Problem, samples: Samples, erm: Array, excess: Array, multi
 
     restless, probe_values = _restless(problem, samples, erm, multiplier)
     if restless.size:
+        climbed = Gaps(lowest[restless], w[restless])
         far, owner = _far_candidates(
-            problem, samples, restless, probe_values, erm[restless], w[restless], lowest[restless], multiplier, widths[0]
-        )  # fmt: skip
+            problem, samples, restless, probe_values, erm[restless], climbed, multiplier
+        )
         if owner.size:
             far, far_value = climb(far, owner, objective_at)
             order = np.argsort(-far_value, kind="stable")  # the best of each row is assigned last
@@ -119,6 +120,12 @@ def _search(problem: Problem, samples: Samples, erm: Array, excess: Array, multi
     return w
 
 
+def _is_rugged(problem: Problem, n: int, multiplier: float) -> bool:
+    """Whether to expect many local maxima. A huge sup ε means that a few extreme points rule the risk."""
+    heavy_tailed = problem.max_excess > 1000 * abs(problem.loss.value(np.zeros(1))[0])
+    return n < 8 * problem.d or multiplier < 1.5 or not problem.loss.convex or heavy_tailed
+
+
 def _restless(problem: Problem, samples: Samples, erm: Array, multiplier: float) -> tuple[Array, Array]:
     """The samples whose worst gap may lie far from ŵ, and a·R̂ − R at the probes for those."""
     rows, probes = samples.rows, problem.probes.points
@@ -135,7 +142,7 @@ def _restless(problem: Problem, samples: Samples, erm: Array, multiplier: float)
             np.broadcast_to(points, (len(rows), *points.shape)), rows, 0
         )[0]
 
-    can_be_calm = multiplier > 1.2 and problem.loss.convex and not samples.shared
+    can_be_calm = not _is_rugged(problem, samples.n, multiplier) and not samples.shared
     if can_be_calm and samples.n >= 64 * max(problem.d, 2) / min(multiplier - 1, 1) ** 2:
         # A far point needs ε̂/ε < 1/a. Call a sample calm if no far probe comes halfway to that,
         # judging first on a part of the sample, which only makes the ratio noisier.
@@ -162,15 +169,13 @@ def _far_candidates(
     rows: Array,
     probe_values: Array,
     erm: Array,
-    near: Array,
-    near_value: Array,
+    near: Gaps,
     multiplier: float,
-    width: float,
 ) -> tuple[Array, Array]:
-    """Far points worth a Newton climb, and the sample that each belongs to."""
+    """Far points worth a Newton climb, and the sample of each. `near` is the minimum already found."""
+    width = smoothings(problem.loss, 1e-6)[0]
     radius, objective = problem.radius, gap_objective(problem, samples, multiplier)(width)
-    # Few points leave many local maxima; so do the hinge's corners and a loss that is not convex.
-    rugged = samples.n < 8 * problem.d or multiplier < 1.5 or not problem.loss.convex or width > 0
+    rugged = _is_rugged(problem, samples.n, multiplier) or width > 0
     count, steps, finalists = (14, 10, 4) if rugged else (4, 5, 2)
     outwards = exit_point(erm, erm - problem.optimum, radius)
     starts = [outwards[:, None], problem.probes.best(probe_values, count)]
@@ -179,12 +184,12 @@ def _far_candidates(
     points, values = explore(objective, np.concatenate(starts, axis=1), rows, radius, problem.metric, steps)
     if not width:
         # A start that has slid into the basin already climbed has nothing to add.
-        values[(norm(points - near[:, None]) < radius / 8) & (values >= near_value[:, None])] = np.inf
+        values[(norm(points - near.w[:, None]) < radius / 8) & (values >= near.value[:, None])] = np.inf
     points, values = leaders(points, values, finalists, apart=radius / 8)
     if not rugged:
         # So few steps from a maximum, a point cannot make up a large share of ε.
         excess = problem.guide()(points, rows, 0)[0] - problem.optimal_risk
-        values[values - near_value[:, None] > 0.1 * excess] = np.inf
+        values[values - near.value[:, None] > 0.1 * excess] = np.inf
     row, slot = np.nonzero(np.isfinite(values))
     return points[row, slot], rows[row]
 
@@ -203,7 +208,9 @@ def _search_line(problem: Problem, samples: Samples, row: int, erm: Array, multi
     heights = np.concatenate([[0], np.cumsum(slopes * np.diff(corners))])
     grid, excess = problem.line_excess
     w = np.concatenate([corners, grid])
-    empirical = np.concatenate([heights, np.interp(grid, corners, heights)]) + problem.ridge / 2 * w**2
-    estimate = np.concatenate([np.interp(corners, grid, excess), excess]) - multiplier * empirical
+    unridged = excess - problem.ridge / 2 * grid**2  # so that a finite risk interpolates exactly
+    estimate = np.concatenate([np.interp(corners, grid, unridged), unridged])
+    estimate -= multiplier * np.concatenate([heights, np.interp(grid, corners, heights)])
+    estimate -= (multiplier - 1) * problem.ridge / 2 * w**2
     best = w[np.argpartition(-estimate, 4)[:4], None]
     return best[gap_at(problem, samples, np.array([row]), erm[None], best[None], multiplier)[0].argmax()]
