@@ -1,37 +1,43 @@
 """The Python entry points: a study, then its report."""
 
+import os
 from collections.abc import Sequence
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from fastrates.errors import InputError, RunError
 from fastrates.problem.problem import Problem
 from fastrates.proof.claims import Claim
 from fastrates.study import cost
 from fastrates.study.audit import Choice
-from fastrates.study.conduct import conduct_audit, conduct_run
+from fastrates.study.conduct import conduct_audit, conduct_run, republish
 from fastrates.study.config import load_study
 from fastrates.study.config_file import ConfigSource
 from fastrates.study.describe import check_bounds, describe_study
-from fastrates.study.folder import discard_report, locked
 from fastrates.study.replay import Replay, replay_trial
 from fastrates.study.results import Results, read_results
 from fastrates.study.runner import Observer, check_jobs
-from fastrates.study.worker import blas
+from fastrates.study.worker import one_blas_thread
 
-Folder = str | PathLike[str]
+Folder = str | os.PathLike[str]
 
 
 def _publish(results: Results) -> Path:
     from fastrates.report import write_report  # Matplotlib loads only when there is a folder to draw in
 
-    return write_report(results)
+    try:
+        return write_report(results)
+    except OSError as error:
+        raise RunError(
+            f"Cannot write the report: {error}. The trials and tables are kept; free some space or mend "
+            f"the folder, then run: fastrates report {results.folder}"
+        ) from None
 
 
-def _discard(results: Results) -> None:
-    """An earlier report would no longer describe the folder."""
-    assert results.folder is not None
-    discard_report(results.folder)
+def _path(folder: Folder) -> Path:
+    if not isinstance(folder, str | os.PathLike) or not os.fspath(folder) or "\0" in str(folder):
+        raise InputError(f"out: got {folder!r:.60}. Give the path of a folder.")
+    return Path(os.path.expanduser(folder))
 
 
 def run(
@@ -49,13 +55,13 @@ def run(
     """Run a config: a path, a shipped name or a mapping. With `out=None` nothing is written.
 
     `problems` replace the config's own, and `claims` join its claims. Trials already in `out` are reused.
-    `jobs` defaults to every core, or to an enclosing joblib.parallel_config. `report=False` skips the figures.
+    `jobs` defaults to every core, or to an enclosing joblib.parallel_config. `report=False` draws nothing.
     """
     check_jobs(jobs)
-    with blas().limit(limits=1):
+    with one_blas_thread():
         study = load_study(config, problems=problems, claims=claims)
-        folder = None if out is None else Path(out)
-        publish = _publish if report else _discard
+        folder = None if out is None else _path(out)
+        publish = _publish if report else None
         return conduct_run(study, folder, jobs, fresh, dask, observer or Observer(), publish)
 
 
@@ -70,21 +76,21 @@ def audit(
     report: bool = True,
     observer: Observer | None = None,
 ) -> Results:
-    """Measure both sides of every step of the proof. `r` sets the first shell; `as_printed` takes the lecture's."""
+    """Measure both sides of each step of the proof. `r` is the first shell; `as_printed`, the lecture's."""
     check_jobs(jobs)
     choice = Choice(r, as_printed)
-    with blas().limit(limits=1):
+    with one_blas_thread():
         study = load_study(config, problems=problems)
-        folder = None if out is None else Path(out)
-        publish = _publish if report else _discard
+        folder = None if out is None else _path(out)
+        publish = _publish if report else None
         return conduct_audit(study, folder, choice, jobs, observer or Observer(), publish)
 
 
 def describe(
     config: ConfigSource, *, problems: Sequence[Problem] | None = None, claims: Sequence[Claim] = ()
 ) -> dict[str, Any]:
-    """Each problem's constants, the n from which each claim says anything, and an estimate of the run's cost."""
-    with blas().limit(limits=1):
+    """Each problem's constants, the n from which each claim says anything, and the run's estimated cost."""
+    with one_blas_thread():
         study = load_study(config, problems=problems, claims=claims)
         cost.refuse_if_too_large(study)
         check_bounds(study)
@@ -93,17 +99,15 @@ def describe(
 
 def replay(folder: Folder, n: float, trial: int, problem: str | Problem | None = None) -> Replay:
     """Rebuild one stored trial. `problem` is an id or a label, or the object if it was built in Python."""
-    with blas().limit(limits=1):
-        return replay_trial(Path(folder), n, trial, problem)
+    with one_blas_thread():
+        return replay_trial(_path(folder), n, trial, problem)
 
 
 def load(folder: Folder) -> Results:
     """The results stored in a folder."""
-    return read_results(Path(folder))
+    return read_results(_path(folder))
 
 
 def redraw(folder: Folder) -> Path:
     """Draw a folder's figures and page again from its stored tables, and return the page's path."""
-    results = load(folder)
-    with locked(Path(folder)):
-        return _publish(results)
+    return republish(_path(folder), _publish)

@@ -1,7 +1,7 @@
 """The command line. Each command imports what it needs, so that --help is instant."""
 
 import json
-import signal
+import logging
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +12,7 @@ import typer
 
 from fastrates import __version__
 from fastrates.errors import InputError, RunError
+from fastrates.study.interrupts import stop_on_signal
 
 app = typer.Typer(
     help="Put learning bounds on trial. Start with: fastrates run quickstart",
@@ -37,13 +38,14 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 @contextmanager
 def _exit_status(if_interrupted: str = "") -> Iterator[None]:
     try:
-        yield
-    except (InputError, RunError, OSError) as error:
-        typer.echo(f"Error: {error}", err=True)
+        with stop_on_signal(f"Interrupted. {if_interrupted}".strip()):
+            yield
+    except BrokenPipeError:
+        raise  # the reader, such as `head`, has seen enough, and Typer leaves quietly
+    except (InputError, RunError, OSError, MemoryError) as error:
+        reason = "out of memory. Ask for a smaller n, or fewer trials." * isinstance(error, MemoryError)
+        typer.echo(f"Error: {reason or error}", err=True)
         raise typer.Exit(2 if isinstance(error, InputError) else 1) from None
-    except KeyboardInterrupt:
-        typer.echo(f"Interrupted. {if_interrupted}".strip(), err=True)
-        raise typer.Exit(130) from None
 
 
 def _config_and_folder(config: str, overrides: list[str] | None, out: Path | None) -> tuple[Any, Path]:
@@ -99,7 +101,7 @@ def run(
 
 @app.command()
 def describe(config: Config, overrides: Overrides = None, as_json: AsJson = False) -> None:
-    """Print each problem's constants, and estimate the run's time and memory."""
+    """Print the constants, and estimate time and memory."""
     with _exit_status():
         from fastrates import api, terminal
 
@@ -136,7 +138,7 @@ def init(
 
 @app.command()
 def report(folder: Folder) -> None:
-    """Draw a folder's figures and report.html again from its stored tables."""
+    """Draw a folder's figures and report.html again."""
     with _exit_status():
         from fastrates import api
 
@@ -154,7 +156,7 @@ def replay(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Rebuild one trial from its seed, and check it against the stored row."""
+    """Rebuild one trial, and check it against the stored row."""
     with _exit_status():
         from fastrates import api, terminal
 
@@ -196,9 +198,9 @@ def audit(
 
 
 def main() -> None:
-    # A scheduler such as Slurm stops a job with SIGTERM; treat it as Ctrl-C.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    signal.signal(signal.SIGINT, signal.default_int_handler)
+    # Dask logs a traceback for each broken connection; the error that follows says what matters.
+    logging.getLogger("distributed.client").disabled = True
+    logging.getLogger("distributed.batched").disabled = True
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="replace")  # not every console can show λ

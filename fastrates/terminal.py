@@ -50,7 +50,11 @@ def progress_bar() -> Iterator[Observer]:
         TimeRemainingColumn(),
         "left",
     )
-    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
+    # Tasks may take minutes, so the speed is judged over a long spell.
+    quiet = not console.file.isatty()
+    with Progress(
+        *columns, console=console, transient=True, disable=quiet, speed_estimate_period=3600
+    ) as bar:
         yield _Bar(bar)
 
 
@@ -64,7 +68,12 @@ def _table(headings: Iterable[str], rows: Iterable[Iterable[str]]) -> Table:
 def _vector(values: list[float] | None) -> str:
     if values is None:
         return "none"
-    return "(" + ", ".join(f"{value:.6g}" for value in values[:8]) + ", …" * (len(values) > 8) + ")"
+    return (
+        "("
+        + ", ".join("NaN" if value is None else f"{value:.6g}" for value in values[:8])
+        + ", …" * (len(values) > 8)
+        + ")"
+    )
 
 
 def _at_delta(claim: str, delta: float | None) -> str:
@@ -173,8 +182,9 @@ def print_description(description: dict[str, Any]) -> None:
         else f"{math.ceil(seconds)} s"
     )
     console.print(
-        f"\nEstimated time: about {duration} for {estimate['trials']:,} trials on {estimate['workers']} workers, "
-        f"before the figures.\nEstimated memory: {gigabytes(estimate['worker_memory_bytes'])} a worker, and "
+        f"\nEstimated time: about {duration} for {estimate['trials']:,} trials "
+        f"on {estimate['workers']} worker{'s' * (estimate['workers'] > 1)}, before the figures.\n"
+        f"Estimated memory: {gigabytes(estimate['worker_memory_bytes'])} a worker, and "
         f"{gigabytes(estimate['parent_memory_bytes'])} for the parent."
     )
 
@@ -189,10 +199,11 @@ def print_replay(values: dict[str, Any]) -> None:
         (
             name,
             repr(values[name]),
-            repr(stored),
-            _vector(values.get(name.replace("gap", "witness")) if "gap" in name else values["w"]),
+            repr(values["stored"][name]) if name in values["stored"] else "not stored",
+            _vector(values["w" if name == "excess" else name.replace("gap", "witness")]),
         )
-        for name, stored in values["stored"].items()
+        for name in values
+        if name == "excess" or name.startswith("gap_")
     ]
     console.print(_table(("quantity", "replayed", "stored", "at (ŵ, or the gap's witness)"), rows))
     if values["matches"]:

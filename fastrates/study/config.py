@@ -15,6 +15,7 @@ from fastrates.problem.losses import LOSSES
 from fastrates.problem.population import Source
 from fastrates.problem.problem import Problem, population_from, resolve_path
 from fastrates.problem.schema import (
+    DATA_KEYS,
     Listed,
     ModelKeys,
     Number,
@@ -35,6 +36,7 @@ MAX_TRIALS = 10**8
 MAX_SIZES = 200
 MAX_PROBLEMS = 500
 MAX_DELTAS = 50
+MAX_VERDICTS = 200_000
 
 Size = Annotated[Whole, Field(ge=1, le=MAX_N)]
 Sizes = Annotated[list[Size], Listed, Field(min_length=1, max_length=MAX_SIZES)]
@@ -101,6 +103,7 @@ def load_study(
     """Read and check a config. `problems` replace the config's own, and `claims` join its claims."""
     read = read_config(config)
     tables, folder = dict(read), read.folder
+    _refuse_misplaced(tables)
     if isinstance(tables.get("n"), Mapping):
         tables["n"] = _expand(validate(RangeKeys, tables["n"], "n"))
     if isinstance(tables.get("claim"), Mapping) and "check" in tables:
@@ -110,7 +113,7 @@ def load_study(
     trials = _pair(keys.n, keys.trials)
     audit = validate(AuditKeys, keys.audit, "audit")
     all_claims = _claims(keys, _objects(claims, Claim, "claims"))
-    resolved = keys.model_dump(exclude_none=True) | {
+    resolved: dict[str, Any] = keys.model_dump(exclude_none=True) | {
         "n": list(trials),
         "trials": keys.trials[0] if len(keys.trials) == 1 else list(trials.values()),
         "delta": sorted(set(keys.delta), reverse=True),
@@ -125,6 +128,12 @@ def load_study(
     unique = {problem.id: problem for problem, _ in swept_problems}
     if not 1 <= len(unique) <= MAX_PROBLEMS:
         raise InputError(f"problems: got {len(unique)}. Pass from 1 to {MAX_PROBLEMS} of them.")
+    verdicts = len(unique) * len(trials) * len(all_claims) * len(resolved["delta"])
+    if verdicts > MAX_VERDICTS:
+        raise InputError(
+            f"sweep: problems × n × claims × delta makes {verdicts:,} verdicts; the limit is "
+            f"{MAX_VERDICTS:,}. Shorten one of those lists."
+        )
     for problem in unique.values():
         if keys.certify and (reason := obstacle(problem)):
             raise InputError(f"certify: {reason} ('{problem.label}'). Set certify = false.")
@@ -141,6 +150,19 @@ def load_study(
         {key: value for key, value in resolved.items() if value != {}},
         built_in_python=problems is not None or bool(claims),
     )
+
+
+def _refuse_misplaced(tables: Mapping[str, Any]) -> None:
+    """In TOML a key belongs to the last [table] above it, which surprises whoever adds a line at the end."""
+    homes = {key: "data" for keys in DATA_KEYS.values() for key in ("kind", *keys.model_fields)}
+    homes |= dict.fromkeys(ModelKeys.model_fields, "model")
+    homes |= dict.fromkeys(("name", "seed", "trials", "delta", "n", "check", "certify"), "")
+    for table in ("", "data", "model"):
+        keys = tables.get(table) if table else tables
+        for key in keys if isinstance(keys, Mapping) else ():
+            if (home := homes.get(key, table)) != table:
+                place = f"under [{home}], as {home}.{key}" if home else "at the top, above the first [table]"
+                raise InputError(f"{table}{'.' * bool(table)}{key}: unknown key here. It belongs {place}.")
 
 
 def _objects(given: Any, kind: type, argument: str) -> list[Any]:
@@ -214,10 +236,12 @@ def _sweep(keys: ConfigKeys, folder: Path) -> tuple[list[tuple[Problem, dict[str
         for key, value in zip(axes, values, strict=True):
             tables[key.partition(".")[0]][key.partition(".")[2]] = value
         kind, data = validate_data(tables["data"] or None)
-        full = {
+        full: dict[str, dict[str, Any]] = {
             "data": {"kind": kind, **data.model_dump(exclude_none=True)},
             "model": validate(ModelKeys, tables["model"], "model").model_dump(),
         }
+        if kind == "finite" and isinstance(tables["data"]["p_positive"], int | float | str):
+            full["data"]["p_positive"] = full["data"]["p_positive"][0]  # one number stands for every point
         checked.append((tables["data"], full))
 
     populations: dict[str, Source] = {}

@@ -14,6 +14,7 @@ from fastrates.errors import InputError, suggest
 
 ConfigSource = str | os.PathLike[str] | Mapping[str, Any]
 MAX_BYTES = 50 * 2**20
+MAX_RANGE = 10**6
 
 
 def shipped_configs() -> dict[str, Path]:
@@ -46,7 +47,9 @@ def read_config(config: ConfigSource, overrides: Sequence[str] = ()) -> Tables:
 def _plain(value: Any) -> Any:
     """A deep copy, in the types that TOML would give."""
     if isinstance(value, Mapping):
-        return {key: _plain(item) for key, item in value.items()}
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, range) and value[MAX_RANGE:]:
+        raise InputError(f"config: {value!r:.60} has over {MAX_RANGE:,} items. Give it a larger step.")
     if isinstance(value, list | tuple | range):
         return [_plain(item) for item in value]
     if isinstance(value, os.PathLike):
@@ -86,10 +89,12 @@ def _parse(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        place = re.search(r"line (\d+)", str(error))
+        place = re.search(r"\(at line (\d+), column \d+\)$", str(error))
         line = text.split("\n")[int(place[1]) - 1].strip() if place else ""
         remedy = "Put text in straight quotes, and write decimals with a point."
-        if "\\" in line:
+        if str(error).startswith("Cannot"):  # overwrite a value, or declare a table twice
+            remedy = "Give each key and each [table] only once."
+        elif "\\" in line:
             remedy = "Write a Windows path in single quotes, or with forward slashes."
         raise InputError(
             f"{path}: not valid TOML: {error}{f', in {line[:80]!r}' if line else ''}. {remedy}"
@@ -107,6 +112,12 @@ def _apply(tables: dict[str, Any], override: str) -> None:
         # A shell strips quotes, so bare words stand for text, in a list too.
         listed = text.startswith("[") and text.endswith("]")
         value = [word.strip(" '\"") for word in text[1:-1].split(",")] if listed else text
+    if key == "data.path" and not text.startswith("sklearn:"):
+        value = value if isinstance(value, str) else text
+        # A path typed in a shell is meant from there, though the config may be a shipped one.
+        value = os.path.abspath(value) if os.path.isfile(value) else value
+    elif key == "name" and not isinstance(value, str):
+        value = text
     table = tables
     for depth, parent in enumerate(parents):
         table = table.setdefault(parent, {})

@@ -69,8 +69,8 @@ def refuse_if_too_large(study: Study, remote: bool = False) -> None:
     if parent_bytes(study) > 0.9 * memory:
         raise InputError(
             f"trials: {len(study.problems) * sum(study.trials.values()):,} trials in all need about "
-            f"{gigabytes(parent_bytes(study))} of memory to analyse, and this machine has {gigabytes(memory)}. "
-            "Ask for fewer trials, sizes or problems."
+            f"{gigabytes(parent_bytes(study))} of memory to analyse, and this machine has "
+            f"{gigabytes(memory)}. Ask for fewer trials, sizes or problems."
         )
 
 

@@ -5,6 +5,7 @@ import os
 import re
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from fastrates.errors import RunError
@@ -53,14 +54,15 @@ def write_table(path: Path, table: pd.DataFrame) -> None:
 
 
 def read_table(path: Path, types: dict[str, str]) -> pd.DataFrame:
-    table = pd.read_csv(
-        path,
-        usecols=list(types),
-        dtype={name: str if kind == "text" else kind for name, kind in types.items()},
-        keep_default_na=False,
-        na_values={name: [""] for name, kind in types.items() if kind == "float64"},
-        float_precision="round_trip",
-    )
-    return table.assign(
-        **{name: table[name].str.removeprefix("'") for name in types if types[name] == "text"}
-    )
+    """Raises ValueError if a column is missing or a cell is not of its type."""
+    # Read as text: in some versions the parser of pandas does not give back a float's last bit.
+    cells = pd.read_csv(path, usecols=list(types), dtype=str, na_filter=False)
+    return cells.assign(**{name: _parse(cells[name], kind) for name, kind in types.items()})
+
+
+def _parse(cells: pd.Series, kind: str) -> pd.Series | np.ndarray:
+    if kind == "text":
+        return cells.str.removeprefix("'")
+    if kind == "bool":
+        return np.array([("false", "true").index(cell.lower()) for cell in cells], bool)
+    return np.array([int(cell) if kind == "int64" else float(cell or "nan") for cell in cells], kind)

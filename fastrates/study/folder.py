@@ -1,7 +1,7 @@
-"""A run's folder: who may write to it, its run.json, and its tables."""
+"""A run's folder: its lock, its run.json, and its tables."""
 
+import errno
 import json
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,10 +9,10 @@ from typing import Any
 
 import pandas as pd
 from filelock import FileLock, Timeout
+from pydantic import BaseModel, ValidationError
 
-from fastrates.errors import InputError
-from fastrates.study.files import TEMPORARY, column_types, read_table, write_atomically, write_table
-from fastrates.study.trial_store import other_seed, part_files
+from fastrates.errors import InputError, RunError
+from fastrates.study.files import column_types, read_table, write_atomically, write_table
 
 FORMAT = 1
 RUN_TABLES = (
@@ -23,21 +23,58 @@ AUDIT_TABLES = (
     *("audit", "audit_steps", "waterfall", "complexity", "fixed_points", "complexity_rates"),
     *("audit_map", "audit_line"),
 )
+TABLES = RUN_TABLES + AUDIT_TABLES
 FIGURE_LIST = ".fastrates-figures"  # in figures/: the names of the files there that are ours
 
 
+class _Grid(BaseModel):
+    n: list[int]
+    trials: list[int]
+    columns: list[str]
+
+
+class _Named(BaseModel):
+    problem: str
+    label: str
+    loss: str
+
+
+class _Record(BaseModel, strict=True):
+    """What reading a folder relies on in its run.json."""
+
+    format: int
+    seed: int
+    versions: dict[str, str]
+    config: dict[str, Any]
+    problems: list[_Named]
+    grid: _Grid = _Grid(n=[], trials=[], columns=[])
+    tables: dict[str, dict[str, str]] = {}
+
+
 def read_info(folder: Path) -> dict[str, Any] | None:
-    """The folder's run.json; None if there is none, or it is not one of ours."""
+    """The folder's run.json; None if there is none, or it is damaged or not one of ours."""
     try:
         info = json.loads((folder / "run.json").read_bytes())
-    except (OSError, ValueError):
+    except (OSError, ValueError, RecursionError):
         return None
-    if not isinstance(info, dict) or "format" not in info or "versions" not in info:
-        return None
-    if info["format"] != FORMAT:
+    version = info.get("format") if isinstance(info, dict) else None
+    if isinstance(version, int | float) and version > FORMAT:
         raise InputError(
-            f"{folder / 'run.json'} has format {info['format']}, which is newer than the format {FORMAT} that "
+            f"{folder / 'run.json'} has format {version}, which is newer than the format {FORMAT} that "
             "this fastrates reads. Upgrade fastrates, or choose another folder."
+        )
+    try:
+        record = _Record.model_validate_json(json.dumps(info))
+    except ValidationError:
+        return None
+    return info if len(record.grid.n) == len(record.grid.trials) else None
+
+
+def require_info(folder: Path) -> dict[str, Any]:
+    if (info := read_info(folder)) is None:
+        raise InputError(
+            f"{folder} is not a run's folder: it has no readable run.json. Check the path; "
+            "if the file is damaged, repeat the run's command, which keeps the stored trials."
         )
     return info
 
@@ -49,8 +86,8 @@ def write_info(folder: Path, info: dict[str, Any]) -> None:
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
     """The operating system holds the lock, so it ends with the process, however that ends."""
-    lock = FileLock(folder / ".fastrates.lock")
     try:
+        lock = FileLock(folder / ".fastrates.lock")
         folder.mkdir(parents=True, exist_ok=True)
         lock.acquire(timeout=0)
     except Timeout:
@@ -59,6 +96,8 @@ def locked(folder: Path) -> Iterator[None]:
         ) from None
     except (OSError, ValueError) as error:
         reason = getattr(error, "strerror", error)
+        if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
+            raise RunError(f"Cannot write to {folder}: {reason}. Free some space, and try again.") from None
         raise InputError(f"--out: cannot write to the folder {folder} ({reason}). Choose another.") from None
     try:
         yield
@@ -66,51 +105,13 @@ def locked(folder: Path) -> Iterator[None]:
         lock.release()
 
 
-def take_over(folder: Path, seed: int, fresh: bool) -> dict[str, Any]:
-    """Check that a locked folder is ours to write, and return the run.json to build on."""
-    info = read_info(folder)
-    ours = [
-        folder / name
-        for name in ("run.json", "report.html", *(f"{t}.csv" for t in RUN_TABLES + AUDIT_TABLES))
-    ]
-    if info is None and not part_files(folder):
-        for path in filter(os.path.lexists, ours):
-            raise InputError(f"{path} was not written by fastrates. Move it away, or choose another --out.")
-    if fresh:
-        remove_figures(folder)
-        if info is not None:  # until the last part is gone, the folder is still the old experiment
-            write_info(folder, info | {"finished": False})
-            ours = [
-                *ours[:2],
-                *(
-                    folder / f"{name}.csv"
-                    for name in info.get("tables", {})
-                    if name in RUN_TABLES + AUDIT_TABLES
-                ),
-            ]
-        for path in [*part_files(folder), *reversed(ours)]:
-            path.unlink(missing_ok=True)
-        info = None
-    elif info is not None and info.get("seed", seed) != seed:
-        raise other_seed(folder, info["seed"], seed)
-    for subfolder in (".", "trials", "figures"):
-        for path in (folder / subfolder).glob(f".*{TEMPORARY}"):
-            path.unlink()
-    return info or {}
-
-
 def remove_figures(folder: Path) -> None:
     listing = folder / "figures" / FIGURE_LIST
     if listing.is_file():
-        for name in listing.read_text(encoding="utf-8").splitlines():
+        for name in listing.read_text(encoding="utf-8", errors="replace").splitlines():
             if name.endswith((".png", ".pdf")):
                 (listing.parent / Path(name).name).unlink(missing_ok=True)
         listing.unlink()
-
-
-def discard_report(folder: Path) -> None:
-    remove_figures(folder)
-    (folder / "report.html").unlink(missing_ok=True)
 
 
 def save(folder: Path, info: dict[str, Any], tables: dict[str, pd.DataFrame]) -> dict[str, Any]:
@@ -129,7 +130,7 @@ def read_tables(folder: Path, info: dict[str, Any], names: tuple[str, ...]) -> d
     for name in (name for name in names if name in info.get("tables", {})):
         try:
             tables[name] = read_table(folder / f"{name}.csv", info["tables"][name])
-        except (OSError, ValueError):
+        except (OSError, ValueError, OverflowError):
             raise InputError(
                 f"{folder / name}.csv is missing or damaged. Repeat the command that wrote it; "
                 "no stored trial will be simulated again."

@@ -60,8 +60,9 @@ def simulate(problem: Problem, seed: int, task: Task) -> Part:
         witnesses = {"excess": solved.fits.w[kept]}
         for name, multiplier in task.gaps.items():
             columns[name], witnesses[name] = (array[kept] for array in solved.gaps[multiplier])
+        rows = kept.tolist()
         for name, multiplier in task.uppers.items():
-            columns[name] = np.array([upper_bound(problem, samples, solved, row, multiplier) for row in kept])
+            columns[name] = np.array([upper_bound(problem, samples, solved, row, multiplier) for row in rows])
         measured.append(columns)
         points.append(witnesses)
         del samples  # or two large samples would be alive at once

@@ -1,8 +1,10 @@
 """Rebuild one trial from its seed, and check it against the stored row."""
 
 import io
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +16,8 @@ from fastrates.problem.samples import Samples
 from fastrates.study import folder as run_folder
 from fastrates.study.config import load_study
 from fastrates.study.describe import plain
-from fastrates.study.trial_store import TrialStore
+from fastrates.study.parts import Part
+from fastrates.study.trial_store import cell_files, require_part
 from fastrates.trial.blocks import block_size, draw_block, solve_block
 
 
@@ -30,10 +33,10 @@ class Replay:
     y: np.ndarray
     counts: np.ndarray
 
-    def save(self, path: Path) -> None:
+    def save(self, path: str | os.PathLike[str]) -> None:
         """Write the sample as CSV, or as NumPy arrays if the name ends in .npz."""
-        content = io.BytesIO()
-        if path.suffix == ".npz":
+        path, content = Path(path), io.BytesIO()
+        if path.suffix.lower() == ".npz":
             np.savez(content, x=self.x, y=self.y, counts=self.counts)
         else:
             header = ",".join([*(f"x{j + 1}" for j in range(self.x.shape[1])), "y", "count"])
@@ -55,24 +58,18 @@ class Replay:
 
 
 def replay_trial(folder: Path, n: float, trial: int, which: str | Problem | None) -> Replay:
-    info = run_folder.read_info(folder)
-    if info is None or "problems" not in info:
-        raise InputError(f"{folder} is not a run's folder: it has no readable run.json. Check the path.")
-    problem = which if isinstance(which, Problem) else _rebuild(info, _choose(info["problems"], which))
-    parts = TrialStore.open(folder, [(problem.id, int(n))] if float(n).is_integer() else []).parts.values()
-    if not parts:
-        sizes = ", ".join(map(str, info["config"]["n"]))
-        raise InputError(
-            f"--n: {folder} has no trials of '{problem.label}' at n = {n:.15g}. Choose from: {sizes}."
-        )
-    part = next((part for part in parts if part.first <= trial < part.stop), None)
-    if part is None:
-        last = max(part.stop for part in parts) - 1
-        raise InputError(f"--trial: trial {trial} is not stored at that n. Trials run from 0 to {last}.")
-
+    info = run_folder.require_info(folder)
+    if "grid" not in info:
+        raise InputError(f"{folder} holds an audit, and no trials. Replay a folder of `fastrates run`.")
+    if not isinstance(which, Problem):
+        which = _rebuild(folder, info, _choose(info["problems"], which))
+    problem, part = which, _find_part(folder, info, which, n, trial)
+    trial = int(trial)
     block, row = divmod(trial, block_size(problem.population, part.n))
     samples = draw_block(part.seed, problem.population, part.n, block)
     gaps = {name: float(name.removeprefix("gap_")) for name in part.columns if name.startswith("gap_")}
+    stored = {name: part.columns[name][trial - part.first] for name in ("excess", *gaps)}
+    gaps.setdefault("gap_2", 2.0)  # the theorem's gap is shown even if the run did not need it
     solved = solve_block(problem, samples, list(gaps.values()))
     values = {"problem": problem.id, "label": problem.label, "n": part.n, "trial": trial}
     values |= {"status": solved.status[row], "w": solved.fits.w[row], "excess": solved.excess[row]}
@@ -80,7 +77,6 @@ def replay_trial(folder: Path, n: float, trial: int, which: str | Problem | None
         values[name], values[name.replace("gap", "witness")] = (
             array[row] for array in solved.gaps[multiplier]
         )
-    stored = {name: part.columns[name][trial - part.first] for name in ("excess", *gaps)}
     # Another CPU or library version may differ in the solver's last digits.
     matches = values["status"] == part.status[trial - part.first] and all(
         np.isnan(value) or abs(values[name] - value) <= 1e-5 * value + 1e-4 / part.n
@@ -91,9 +87,33 @@ def replay_trial(folder: Path, n: float, trial: int, which: str | Problem | None
     return Replay(plain(values), *_examples(samples, row))
 
 
+def _find_part(folder: Path, info: dict[str, Any], problem: Problem, n: float, trial: int) -> Part:
+    files = cell_files(folder, problem.id, int(n)) if _is_whole(n) else {}
+    if not files and problem.id not in (stored["problem"] for stored in info["problems"]):
+        raise InputError(
+            f"problem: {folder} has no such trials of '{problem.label}'. An edit to its class or its "
+            "parameters makes it another problem."
+        )
+    if not files:
+        raise InputError(
+            f"--n: {folder} has no trials of '{problem.label}' at n = {n}. "
+            f"Choose from: {', '.join(map(str, info['grid']['n']))}."
+        )
+    if _is_whole(trial) and (firsts := [first for first in files if first <= trial]):
+        part = require_part(files[max(firsts)])
+        if trial < part.stop:
+            return part
+    last = require_part(files[max(files)]).stop - 1
+    raise InputError(f"--trial: trial {trial} is not stored at that n. Trials run from 0 to {last}.")
+
+
+def _is_whole(number: Any) -> bool:
+    return isinstance(number, Real) and number % 1 == 0
+
+
 def _choose(problems: Sequence[dict[str, Any]], word: str | None) -> dict[str, Any]:
     """By id or its start, by label, by loss, or by a part of the label: the first way that picks one."""
-    text = word or ""
+    text = str(word or "")
     for chosen in (
         [p for p in problems if text in (p["problem"], p["label"], p["loss"])],
         [p for p in problems if p["problem"].startswith(text) or text in p["label"]],
@@ -104,18 +124,31 @@ def _choose(problems: Sequence[dict[str, Any]], word: str | None) -> dict[str, A
     raise InputError(f"--problem: name one of the run's problems, by id or label: {choices}.")
 
 
-def _rebuild(info: dict[str, Any], wanted: dict[str, Any]) -> Problem:
+def _rebuild(folder: Path, info: dict[str, Any], wanted: dict[str, Any]) -> Problem:
     if "data" not in info["config"] and "sweep" not in info["config"]:
         raise InputError(
             "--problem: this run's problems were built in Python, and no code is stored. "
             "Call fr.replay(folder, n, trial, problem=your_problem)."
         )
-    for problem in load_study(info["config"]).problems:
+    config = dict(info["config"])
+    if path := config.get("data", {}).get("path"):
+        config["data"] = config["data"] | {"path": _moved(path, folder)}
+    if paths := config.get("sweep", {}).get("data.path"):
+        config["sweep"] = config["sweep"] | {"data.path": [_moved(path, folder) for path in paths]}
+    for problem in load_study(config).problems:
         if problem.id == wanted["problem"]:
             return problem
     raise InputError(
         f"data.path: the data of '{wanted['label']}' changed after the run. Restore the file to replay."
     )
+
+
+def _moved(path: str, folder: Path) -> str:
+    """Where a data file is now, if it has moved with the run. The problem's id checks its content."""
+    parts = Path(path).parts
+    places = [folder.absolute(), *folder.absolute().parents, Path.cwd()]
+    nearby = (place.joinpath(*parts[start:]) for start in range(1, len(parts)) for place in places)
+    return path if os.path.exists(path) else next(map(str, filter(os.path.isfile, nearby)), path)
 
 
 def _examples(samples: Samples, row: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -58,12 +58,10 @@ def stored_trials(folder: Path, info: dict[str, Any]) -> pd.DataFrame:
 
 
 def read_results(folder: Path) -> Results:
-    info = run_folder.read_info(folder)
-    if info is None:
-        raise InputError(f"{folder} is not a run's folder: it has no readable run.json. Check the path.")
+    info = run_folder.require_info(folder)
     if not info.get("finished"):
         raise InputError(f"{folder} holds an unfinished run. Run the same command again to finish it.")
-    tables = run_folder.read_tables(folder, info, run_folder.RUN_TABLES + run_folder.AUDIT_TABLES)
+    tables = run_folder.read_tables(folder, info, run_folder.TABLES)
     if "grid" in info:
         tables["trials"] = stored_trials(folder, info)
     return Results(info, tables, folder)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import closing
+from numbers import Integral
 from typing import Any
 
 import joblib
@@ -18,6 +19,7 @@ from fastrates.study.trial_store import TrialStore
 from fastrates.trial.blocks import block_size
 
 TASK_SECONDS = 0.3  # long enough to amortise a file, short enough to lose little and share out evenly
+MAX_TASKS = 20_000  # a long run takes longer tasks, so that it does not leave millions of files
 SERIAL_SECONDS = 1.5  # below this, starting workers costs more than they save
 
 
@@ -39,14 +41,19 @@ def measured_columns(study: Study) -> tuple[dict[str, float], dict[str, float]]:
 
 def plan(study: Study, parts: list[Part]) -> Iterator[tuple[Problem, Task]]:
     gaps, uppers = measured_columns(study)
+    each = {
+        (problem.id, n): cost.nominal_seconds(problem, n, len(gaps), len(uppers))
+        for problem in study.problems
+        for n in study.trials
+    }
+    task_seconds = max(TASK_SECONDS, sum(t * study.trials[n] for (_, n), t in each.items()) / MAX_TASKS)
     stored = defaultdict(list)
-    for part in sorted(parts, key=lambda part: part.first):
-        stored[part.problem, part.n].append(part)
+    for one in sorted(parts, key=lambda part: part.first):
+        stored[one.problem, one.n].append(one)
     for problem in study.problems:
         for n, count in study.trials.items():
             size = block_size(problem.population, n)
-            seconds = size * cost.nominal_seconds(problem, n, len(gaps), len(uppers))
-            span, reached = size * max(1, int(TASK_SECONDS / seconds)), 0
+            span, reached = size * max(1, int(task_seconds / (size * each[problem.id, n]))), 0
             for part in [*(part for part in stored[problem.id, n] if part.first < count), None]:
                 hole_end = count if part is None else part.first
                 while reached < hole_end:
@@ -63,8 +70,8 @@ def plan(study: Study, parts: list[Part]) -> Iterator[tuple[Problem, Task]]:
 
 
 def check_jobs(jobs: int | None) -> None:
-    if jobs is not None and (not isinstance(jobs, int) or (jobs < 1 and jobs != -1)):
-        raise InputError(f"--jobs: got {jobs}. Give a number of workers from 1 up, or -1 for every core.")
+    if jobs is not None and (not isinstance(jobs, Integral) or (jobs < 1 and jobs != -1)):
+        raise InputError(f"--jobs: got {jobs!r}. Give a number of workers from 1 up, or -1 for every core.")
 
 
 def choose_workers(
@@ -75,7 +82,7 @@ def choose_workers(
     elif jobs is None and seconds < SERIAL_SECONDS:
         wanted = 1
     else:
-        wanted = joblib.cpu_count() if jobs in (None, -1) else jobs
+        wanted = joblib.cpu_count() if jobs in (None, -1) else int(jobs)
     wanted = max(1, min(wanted, tasks))
     workers = cost.affordable_workers(study, wanted)
     if workers < wanted:
@@ -94,7 +101,7 @@ def run_trials(study: Study, store: TrialStore, jobs: int | None, client: Any, o
     }
     if store.parts:
         count = sum(task.stop - task.first for _, task in planned)
-        observer.note(f"Reusing the stored trials; {count:,} to simulate.")
+        observer.note(f"Reusing the stored trials; {f'{count:,}' if count else 'none'} to simulate.")
     if not planned:
         return
     # Longest first, so that the workers finish together.
@@ -103,7 +110,7 @@ def run_trials(study: Study, store: TrialStore, jobs: int | None, client: Any, o
     workers = 0 if client else choose_workers(study, jobs, len(planned), total, observer.note)
     observer.progress(done, total)
     calls = [(problem, (study.seed, task)) for problem, task in planned]
-    with closing(execute(simulate, calls, workers, client)) as finished:
+    with closing(execute(simulate, calls, workers, client, observer.note)) as finished:
         for part in finished:
             store.add(part)
             done += seconds[part.key]

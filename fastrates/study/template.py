@@ -1,12 +1,14 @@
 """The commented config that `fastrates init` writes."""
 
 import os
+import shlex
 from pathlib import Path
 
 import tomli_w
 
 from fastrates.errors import InputError
 from fastrates.problem.dataset import Dataset
+from fastrates.problem.schema import DatasetKeys, validate
 
 TEMPLATE = """\
 # Run it:      fastrates run {file}
@@ -64,26 +66,32 @@ ridge = 0.001               # keeps lambda above 0 when columns are dependent"""
 }
 
 
-def write_template(name: str | None, data: str | None, keys: dict[str, object]) -> tuple[Path, list[str]]:
+def write_template(name: str | None, data: str | None, keys: object) -> tuple[Path, list[str]]:
     """Write NAME.toml, and return it with what was read of the data file. `keys` are further data keys."""
+    if not isinstance(keys, dict) or "path" in keys:
+        raise InputError("--set: give the file with --data FILE, and its keys as in --set data.label=1.")
     stem = (
         name or (Path(data.removeprefix("sklearn:")).name.partition(".")[0] if data else "") or "experiment"
     )
     path = Path(stem if stem.endswith(".toml") else f"{stem}.toml")
     parts, notes = SPHERE, []
     if data is not None:
+        data = os.path.expanduser(data)
+        validate(DatasetKeys, {"path": data, **keys}, "data")
         population = Dataset(data, **keys)
         notes = [*population.notes, *(f"Warning: {warning}" for warning in population.warnings)]
         keep = data.startswith("sklearn:") or os.path.isabs(data)
         location = data if keep else Path(os.path.relpath(data, path.parent.resolve())).as_posix()
         given = tomli_w.dumps({"path": location, **keys}).strip()
-        lines = [line for line in DATASET["data"].split("\n") if line.partition(" ")[0] not in keys]
+        lines = [line for line in DATASET["data"].split("\n") if line.lstrip("# ").split()[0] not in keys]
         parts = DATASET | {"data": "\n".join(lines).format(path=given)}
     elif keys:
         raise InputError("--set: it gives the keys of a data file, so it needs --data FILE.")
     try:
         with path.open("x", encoding="utf-8") as file:
-            file.write(TEMPLATE.format(file=path.name if path.name.isprintable() else "FILE", **parts))
+            file.write(
+                TEMPLATE.format(file=shlex.quote(path.name) if path.name.isprintable() else "FILE", **parts)
+            )
     except OSError as error:
         raise InputError(
             f"Cannot create {path}: {error.strerror}. Give another name: fastrates init NAME."

@@ -1,6 +1,7 @@
 """The trials of a run: checksummed Parquet parts under trials/, or only in memory."""
 
 import json
+import os
 import re
 from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
@@ -20,8 +21,19 @@ KEY_COLUMNS = ("problem", "n", "trial", "status")
 ALWAYS_MEASURED = ("excess", "suboptimality")
 
 
+def _entries(folder: Path) -> list[Path]:
+    return sorted((folder / "trials").iterdir()) if os.path.isdir(folder / "trials") else []
+
+
 def part_files(folder: Path) -> list[Path]:
-    return sorted(path for path in (folder / "trials").glob("*.parquet") if PART_NAME.fullmatch(path.name))
+    """In order of name, which within a problem and n is the order of the trials."""
+    return [path for path in _entries(folder) if PART_NAME.fullmatch(path.name)]
+
+
+def cell_files(folder: Path, problem: str, n: int) -> dict[int, Path]:
+    """The files of one problem and n, by their first trial."""
+    prefix = f"{problem}-n{n}-t"
+    return {int(p.stem.removeprefix(prefix)): p for p in part_files(folder) if p.name.startswith(prefix)}
 
 
 def _file_name(part: Part) -> str:
@@ -56,13 +68,20 @@ def read_part(path: Path) -> tuple[Part, list[str]] | None:
         heading = json.loads(table.schema.metadata[b"fastrates"])
         columns = {name: table[name].to_numpy() for name in heading["measured"]}
         status = np.array(table["status"].to_pylist())
-        part = Part(*heading["key"], status, columns, heading["records"])
+        seed, problem, n, first = heading["key"]
+        part = Part(seed, problem, n, first, status, columns, heading["records"])
         schema = table.column_names[len(KEY_COLUMNS) :]
         keys_agree = table.select(KEY_COLUMNS).equals(_table(part, [], part.stop))
         intact = keys_agree and heading["checksum"] == _checksum(part) and schema == heading["schema"]
     except (pa.ArrowException, OSError, ValueError, LookupError, TypeError):
         return None
     return (part, schema) if intact and path.name == _file_name(part) else None
+
+
+def require_part(path: Path) -> Part:
+    if (found := read_part(path)) is None:
+        raise InputError(f"{path} is damaged. Repeat the run's command to simulate it anew.")
+    return found[0]
 
 
 class TrialStore:
@@ -81,20 +100,33 @@ class TrialStore:
         note: Callable[[str], None],
     ) -> None:
         """Take up the stored parts, discard damaged ones, and give every file the same columns."""
-        schemas, damaged = {}, []
-        for path in part_files(self.folder) if self.folder else []:
+        if self.folder is None:
+            return
+        schemas, faults = {}, {}
+        reached: dict[tuple[str, int], int] = {}
+        for path in part_files(self.folder):
             if (found := read_part(path)) is None:
-                damaged.append(path)
+                faults[path] = "is damaged"
                 continue
-            part, schemas[path] = found
+            part, cell = found[0], found[0].key[:2]
             if part.seed != seed:
-                raise other_seed(path.parents[1], part.seed, seed)
-            if (part.problem, part.n) in cells:
+                raise other_seed(self.folder, part.seed, seed)
+            if part.first < reached.get(cell, 0):  # one run's files were copied over another's
+                faults[path] = "overlaps another part"
+                continue
+            schemas[path], reached[cell] = found[1], part.stop
+            if cell in cells:
                 self.parts[part.key] = part
-        for path in damaged:
-            note(f"{path} is damaged. Its trials will be simulated again.")
+        for path, fault in faults.items():
+            note(f"{path} {fault}. It is removed, and the trials that the run lacks are simulated again.")
             path.unlink()
-        # pandas.read_parquet silently drops a column that the first part lacks.
+        for path in _entries(self.folder):
+            if not PART_NAME.fullmatch(path.name) and not path.name.startswith((".", "_")):
+                note(
+                    f"Warning: {path} is not one of the run's parts. Move it, or pandas will misread trials/."
+                )
+        # pandas.read_parquet silently drops a column that the first part lacks. The first is rewritten
+        # first, so that the folder reads whole even if this is cut short.
         extra = {*columns, *(name for schema in schemas.values() for name in schema)} - set(ALWAYS_MEASURED)
         self._schema = [*ALWAYS_MEASURED, *sorted(extra)]
         for path, schema in schemas.items():
@@ -107,9 +139,8 @@ class TrialStore:
         store, prefixes = cls(), {f"{problem}-n{n}" for problem, n in cells}
         for path in part_files(folder):
             if path.name.rpartition("-")[0] in prefixes:
-                if (found := read_part(path)) is None:
-                    raise InputError(f"{path} is damaged. Run the same command again to simulate it anew.")
-                store.parts[found[0].key] = found[0]
+                part = require_part(path)
+                store.parts[part.key] = part
         return store
 
     def add(self, part: Part) -> None:
@@ -140,7 +171,7 @@ class TrialStore:
         parts = sorted(self.parts.values(), key=lambda part: (rank[part.problem], part.n, part.first))
         tables = [_table(part, measured, trials[part.n]) for part in parts if part.first < trials[part.n]]
         if sum(map(len, tables)) != len(problems) * sum(trials.values()):
-            raise InputError("trials/: some parts are missing. Run the same command again to simulate them.")
+            raise InputError("trials/: some parts are missing. Repeat the run's command to simulate them.")
         return pa.concat_tables(tables).to_pandas()
 
     def witnesses(self, trials: dict[int, int]) -> dict[tuple[str, int, str], tuple[int, float, list[float]]]:
