@@ -110,8 +110,8 @@ PEELING = Kind(
     proof_plots.plot_peeling,
     "The peeling sum",
     "Points are each shell's weighted complexity and its bound, with bars over the range of the samples. "
-    "They halve from shell to shell, so their running sums level off. Peeling bounds the dotted line by "
-    "the sum.",
+    "The bounds halve from shell to shell, so their running sums level off. Peeling bounds the dotted line "
+    "by the sum.",
 )
 COMPLEXITY = Kind(
     proof_plots.plot_complexity,

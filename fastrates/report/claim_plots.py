@@ -90,7 +90,7 @@ def plot_constant(
     rows = rows[np.isfinite(rows.tightness)]
     require(len(rows), "there are too few trials to estimate the constant needed")
     ax = style.axes(ax)
-    for claim in _by_claim(rows):
+    for index, claim in enumerate(_by_claim(rows)):
         first = claim.iloc[0]
         constant, look = _answer(subject, first).constant, style.series(_rank(results, first.claim))
         stated = 1.0 if pd.isna(constant) else constant
@@ -99,8 +99,9 @@ def plot_constant(
         )
         needed = (stated * claim[column] for column in ("tightness", "tightness_low", "tightness_high"))
         style.estimates(ax, claim.n, *needed, label=label, **look)
-        ax.axhline(stated, color=look["color"], linewidth=1.1, linestyle=style.DASHES[1])
-    style.key(ax, "constant as stated", linestyle=style.DASHES[1])
+        dashes = (3 * index, (3, 3))  # staggered, so that two equal constants both show
+        style.level(ax, stated, color=look["color"], linestyle=dashes)
+    style.key(ax, "constant as stated", linestyle=dashes)
     scale_by_size(ax, rows.n)
     return style.finish(ax, subject.label, "sample size n", "constant needed", wording.delta_of(rows))
 
@@ -152,6 +153,6 @@ def plot_violations(results: Results, problem: str | None = None, ax: Axes | Non
     for index, delta in enumerate(deltas):
         dashes = style.DASHES[(index + 1) % len(style.DASHES)]
         label = f"allowed{wording.at_delta(delta)}"
-        ax.axhline(delta, color=style.INK, linewidth=0.9, linestyle=dashes, label=label)
+        style.level(ax, delta, linewidth=0.9, linestyle=dashes, label=label)
     scale_by_size(ax, rows.n)
     return style.finish(ax, subject.label, "sample size n", "share of trials in violation")

@@ -7,15 +7,17 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import NullLocator
 
-from fastrates.report.style import INK, Look
+from fastrates.report.style import INK, LARGEST_EXPONENT, Look
 from fastrates.report.wording import number, power_of_ten, whole
 
 MAX_TICKS = 7
+NARROWEST = 0.7  # decades: enough to hold two ticks
 MARGIN, ZERO_GAP = 0.05, 0.1  # as shares of the decades that the data span
-LARGEST_EXPONENT = 150  # a wider axis would overflow in Matplotlib's transforms
 
 
-def log_scale(ax: Axes, which: str, ticks: dict[float, str] | None = None) -> None:
+def log_scale(
+    ax: Axes, which: str, ticks: dict[float, str] | None = None, most_ticks: int = MAX_TICKS
+) -> None:
     """Fit the axes in `which` ("x", "y" or "xy") to what is drawn. Zeros sit at a tick 0, past a break."""
     for name in which:
         least, most = getattr(ax.dataLim, f"interval{name}")
@@ -25,9 +27,9 @@ def log_scale(ax: Axes, which: str, ticks: dict[float, str] | None = None) -> No
         low, high = (
             min(max(math.log10(end), -LARGEST_EXPONENT), LARGEST_EXPONENT) for end in (least_positive, most)
         )
-        margin = max(MARGIN * (high - low), (0.7 - (high - low)) / 2)
+        margin = max(min(MARGIN * (high - low), 1), (NARROWEST - (high - low)) / 2)
         low, high = low - margin, high + margin
-        marks = ticks or _ticks(low, high)
+        marks = ticks or _ticks(low, high, most_ticks)
         set_scale, bottom = getattr(ax, f"set_{name}scale"), 10**low
         if least <= 0:
             # Below the threshold a symmetric log scale is linear, and no datum but 0 lies there.
@@ -49,11 +51,11 @@ def scale_by_size(ax: Axes, n: Iterable[float]) -> None:
     log_scale(ax, "y")
 
 
-def _ticks(low: float, high: float) -> dict[float, str]:
+def _ticks(low: float, high: float, most: int) -> dict[float, str]:
     """Round values between two exponents, with their labels."""
     decades = range(math.ceil(low), math.floor(high) + 1)
     if len(decades) >= 3:
-        stride = math.ceil(len(decades) / MAX_TICKS)
+        stride = math.ceil(len(decades) / most)
         short = decades[0] >= -3 and decades[-1] <= 3
         return {
             10.0**k: number(10.0**k) if short or k == 0 else power_of_ten(k)

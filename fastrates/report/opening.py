@@ -146,8 +146,10 @@ def audit_findings(results: Results) -> list[Finding]:
     outcome = f"Every step held in all {counted(totals.checks.sum(), 'check')}."
     if failing:
         outcome = f"The step {listed(failing)}."
+        if results.info["audit"]["as_printed"] or results.info["audit"]["r"] is not None:
+            outcome += " The steps choice_of_r and conclusion are proved only for the corrected proof's r."
         if totals.failures[["deviation", "conclusion"]].any():
-            outcome += " The steps deviation and conclusion may each fail in a share δ of the samples."
+            outcome += " The proof allows deviation and conclusion to fail with probability δ."
     waterfall = results.waterfall[results.waterfall.delta == results.waterfall.delta.max()]
     problems = waterfall.drop_duplicates("problem")[:MAX_SPELT_OUT]
     losses = [_loss(waterfall[waterfall.problem == problem]) for problem in problems.problem]

@@ -9,6 +9,7 @@ import pandas as pd
 from fastrates.errors import InputError, suggest
 from fastrates.study.results import Results
 
+ROUNDING = 1e-14  # as a share of the largest value at the same n
 Description = dict[str, Any]  # one of the problems in run.json
 
 
@@ -94,7 +95,11 @@ class Subject:
     def finished_trials(self) -> pd.DataFrame:
         """The trials that did not fail: those behind every mean and quantile in the tables."""
         trials = self.rows("trials")
-        return trials[np.isfinite(trials[quantities(self.results)].to_numpy()).all(axis=1)]
+        names = quantities(self.results)
+        trials = trials[np.isfinite(trials[names].to_numpy()).all(axis=1)]
+        # Where ŵ is w̄ but for rounding, an excess near 10⁻³² would stretch a log axis over empty decades.
+        is_rounding = trials[names] < ROUNDING * trials.groupby("n")[names].transform("max")
+        return trials[names].mask(is_rounding, 0.0).assign(n=trials.n)
 
     def audit_cell(self, n: float | None, delta: float | None, shells: int | None = None) -> pd.Series:
         """An audited n and δ with its r and shells: by default the largest n, or that nearest to `shells`."""

@@ -96,4 +96,7 @@ def plot_line(
         )
         ax.axvspan(left, right, zorder=1 - k / 100, **look)
     ax.margins(x=0)
+    ax.locator_params(nbins=5)
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_formatter(lambda value, _: wording.number(value))
     return style.finish(ax, subject.label, "signed distance from w̄", "excess risk", describe_cell(cell))

@@ -9,6 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.transforms import ScaledTranslation
 from numpy.typing import ArrayLike
 
+from fastrates.arrays import Array
+
 # Okabe and Ito's palette, without its yellow. Markers and dashes repeat what the colours say.
 BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY = "#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9"
 INK, GREY, SHADE = "#1a1a1a", "#777777", "#e9e9e9"
@@ -20,6 +22,8 @@ WIDTH = 3.5  # inches: one column of a paper
 LABEL_SIZE, SMALL_SIZE = 8, 7
 Look = dict[str, Any]  # keyword arguments for a Matplotlib artist
 LINE: Look = {"color": INK, "linewidth": 1.1, "markersize": 3.2}
+CROWD = 40  # more points than this are drawn small, with faint intervals
+LARGEST_EXPONENT = 100.0  # of a log axis
 LEGEND_CHARACTERS = 48  # what fits across two columns of a legend
 
 
@@ -62,11 +66,23 @@ def axes(ax: Axes | None) -> Axes:
     return ax
 
 
+def drawable(values: ArrayLike) -> Array:
+    """Values too extreme for Matplotlib's transforms move to just beyond the widest axis."""
+    values, limit = np.asarray(values, float), 10.0 ** (LARGEST_EXPONENT + 5)
+    return np.where((values > 0) & np.isfinite(values), values.clip(1 / limit, limit), values)
+
+
+def level(ax: Axes, y: float, **look: Any) -> None:
+    ax.axhline(float(drawable(y)), **LINE | look)
+
+
 def curve(ax: Axes, x: ArrayLike, y: ArrayLike, **look: Any) -> None:
     """A line; or a dash, where there is only one point to draw it through."""
-    x, y = np.asarray(x, float), np.asarray(y, float)
+    x, y = drawable(x), drawable(y)
     if np.isfinite(y).sum() == 1 and "marker" not in look:
         look |= {"marker": "_", "markersize": 14, "markeredgewidth": 1.3, "linestyle": "none"}
+    if len(x) > CROWD:
+        look = {"markersize": 1.8} | look
     ax.plot(x, y, **LINE | look)
 
 
@@ -80,13 +96,13 @@ def estimates(
     **look: Any,
 ) -> None:
     """Points with their intervals, which run across if `across`. An arrowhead marks one with no upper end."""
-    at, value, low, high = (np.asarray(column, float) for column in (at, value, low, high))
+    at, value, low, high = map(drawable, (at, value, low, high))
     endless = np.isinf(high)
     high = np.where(endless, 2 * value, high)
     order = slice(None, None, -1 if across else 1)
     gap = np.full(len(at), np.nan)
     bars = np.column_stack([at, at, gap]).ravel(), np.column_stack([low, high, gap]).ravel()
-    ax.plot(*bars[order], color=look["color"], linewidth=0.8)
+    ax.plot(*bars[order], color=look["color"], linewidth=0.8, alpha=0.2 if len(at) > CROWD else 1)
     if endless.any():
         tips = at[endless], high[endless]
         ax.plot(*tips[order], color=look["color"], linestyle="none", marker=5 if across else 6, markersize=4)

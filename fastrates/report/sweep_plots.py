@@ -13,7 +13,7 @@ from fastrates.report.selection import Description, applicable, choose, one_clai
 from fastrates.study.results import Results
 
 MAX_NAMED_ROWS = 16
-BOUND: style.Look = {"linestyle": style.DASHES[1], "markerfacecolor": "white", "markeredgewidth": 0.8}
+BOUND: style.Look = {"linestyle": style.DASHES[1], "markerfacecolor": "white", "markeredgewidth": 0.7}
 
 
 def numeric_keys(problems: list[Description]) -> list[str]:
@@ -116,7 +116,7 @@ def plot_sweep(
         )
         if bound_name:
             style.curve(ax, table.bound, table.index, label=bound_name, **BOUND | look)
-        log_scale(ax, "x")
+        log_scale(ax, "x", most_ticks=4)  # the names of the rows leave less room
         return _finish(ax, results, "bound and measured value", _name_problems(ax, problems))
     table = table.assign(x=[about["swept"][key] for about in problems], group=_groups(problems, key))
     _against(ax, table, name, bound_name, joined=True)
@@ -157,6 +157,8 @@ def plot_slopes(results: Results, ax: Axes | None = None) -> Axes:
     style.estimates(ax, rows, rates.slope, rates.low, rates.high, True, label="fitted, 95% interval", **look)
     predicted = np.array([about["predicted_slope"] for about in problems], float)
     tick = {"marker": "|", "markersize": 8, "markeredgewidth": 1.3, "linestyle": "none", "zorder": 1.9}
+    if len(rows) > style.CROWD:
+        tick |= {"markersize": 2, "zorder": 3}
     style.curve(ax, predicted, rows, color=style.VERMILION, label="predicted, −1/(2 − β)", **tick)
     left, right = ax.get_xlim()
     ax.set_xlim(min(left, -1.1), max(right, -0.45))  # the fast and the slow rate give the scale
