@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -34,6 +35,7 @@ class Probes:
         return self.points[np.argsort(rank + len(self.points) * beaten, axis=1)[:, :count]]
 
 
+@cache
 def directions(d: int, count: int) -> Array:
     """Well-spread unit vectors in opposite pairs; the same ones on every call."""
     if d == 2:
@@ -48,9 +50,18 @@ def directions(d: int, count: int) -> Array:
 
 
 def explore(
-    objective: Objective, starts: Array, rows: Array, radius: float, metric: Metric, steps: int
+    objective: Objective,
+    starts: Array,
+    rows: Array,
+    radius: float,
+    metric: Metric,
+    steps: int,
+    stride: Array | float,
 ) -> tuple[Array, Array]:
-    """A few monotone Barzilai–Borwein steps from each of starts (functions, starts, d)."""
+    """A few monotone Barzilai–Borwein steps from each of starts (functions, starts, d).
+
+    The first step is about `stride` long, whatever the function's scale.
+    """
     shape = starts.shape
 
     def evaluate(w: Array) -> tuple[Array, Array]:
@@ -59,8 +70,8 @@ def explore(
 
     w = starts.reshape(-1, shape[-1])
     value, gradient = evaluate(w)
-    # The first step spans about half the radius, whatever the function's scale.
-    length = radius / np.maximum(2 * norm(gradient @ metric.inverse), 1e-30)
+    length = np.broadcast_to(stride, shape[:2]).ravel() / np.maximum(norm(gradient @ metric.inverse), 1e-30)
+    length = np.maximum(length, 1e-30)
     for _ in range(steps):
         moved = metric.step(w, gradient, length, radius)
         new_value, new_gradient = evaluate(moved)
@@ -74,7 +85,7 @@ def explore(
     return w.reshape(shape), value.reshape(shape[:2])
 
 
-def leaders(points: Array, values: Array, count: int, apart: float) -> tuple[Array, Array]:
+def leaders(points: Array, values: Array, count: int, apart: Array | float) -> tuple[Array, Array]:
     """The lowest `count` points of each row that lie `apart`, and their values: inf where none is left."""
     values, each = values.copy(), np.arange(len(points))
     chosen, chosen_values = [], []
@@ -100,7 +111,7 @@ def search(
     magnitude: float = 0.0,
 ) -> tuple[Array, Array]:
     """Up to `finalists` local minima of each function, and their values: inf where there are fewer."""
-    points, values = explore(objective_at(smoothings[0]), starts, rows, radius, metric, steps)
+    points, values = explore(objective_at(smoothings[0]), starts, rows, radius, metric, steps, radius / 2)
     points, values = leaders(points, values, finalists, apart=radius / 8)
     row, slot = np.nonzero(np.isfinite(values))
     if row.size:

@@ -12,8 +12,8 @@ import numpy as np
 
 from fastrates.arrays import TINY, Array, norm, unit
 from fastrates.optimise.ball import Objective, exit_point, project
-from fastrates.optimise.multistart import explore, leaders
-from fastrates.optimise.newton import descend, follow
+from fastrates.optimise.multistart import directions, explore, leaders
+from fastrates.optimise.newton import Descent, descend, follow
 from fastrates.problem.constants import ONE_ROW
 from fastrates.problem.hinge import line_profile
 from fastrates.problem.losses import Hinge, smoothed, smoothings
@@ -82,26 +82,33 @@ def _search(problem: Problem, samples: Samples, erm: Array, excess: Array, multi
     magnitude = multiplier * abs(problem.optimal_risk)
     tolerance = RELATIVE_TOLERANCE * (excess + 1e-3 * min(problem.max_excess, 1.0) / samples.n)
 
-    def climb(starts: Array, rows: Array, objective_at: Callable[[float], Objective]) -> tuple[Array, Array]:
+    def climb(starts: Array, rows: Array, widths: list[float]) -> Descent:
         return follow(
             objective_at, widths, starts, rows, radius, tolerance=tolerance[rows], magnitude=magnitude
-        )[:2]
+        )
 
     # If R and R̂ are parallel quadratics, this is the maximiser.
     near = project(erm + (erm - problem.optimum) / max(multiplier - 1, 1e-9), radius)
-    w, lowest = climb(near, rows, objective_at)
+    w, lowest, _ = climb(near, rows, widths)
+
+    def try_also(starts: Array, owner: Array, widths: list[float]) -> None:
+        if owner.size:
+            found, values, _ = climb(starts, owner, widths)
+            order = np.argsort(-values, kind="stable")  # the best of each row is assigned last
+            order = order[values[order] < lowest[owner[order]]]
+            w[owner[order]], lowest[owner[order]] = found[order], values[order]
 
     restless, probe_values = _restless(problem, samples, erm, multiplier)
     if restless.size:
         climbed = Gaps(lowest[restless], w[restless])
-        far, owner = _far_candidates(
-            problem, samples, restless, probe_values, erm[restless], climbed, multiplier
+        try_also(
+            *_far_candidates(problem, samples, restless, probe_values, erm[restless], climbed, multiplier),
+            widths,
         )
-        if owner.size:
-            far, far_value = climb(far, owner, objective_at)
-            order = np.argsort(-far_value, kind="stable")  # the best of each row is assigned last
-            order = order[far_value[order] < lowest[owner[order]]]
-            w[owner[order]] = far[order]
+    cornered = restless if samples.shared else rows
+    if isinstance(problem.loss, Hinge) and cornered.size:
+        fine = widths[1 if samples.n < 1000 else 2 :]
+        try_also(*_nearby_corners(problem, objective_at(fine[0]), cornered, erm[cornered], w[cornered]), fine)
 
     if problem.risk.guide_error:
         # Where the guide is too coarse for a gap this small, finish on the quadrature itself.
@@ -181,7 +188,9 @@ def _far_candidates(
     starts = [outwards[:, None], problem.probes.best(probe_values, count)]
     if rugged:
         starts.append(_thin_directions(problem, samples, rows, erm, multiplier))
-    points, values = explore(objective, np.concatenate(starts, axis=1), rows, radius, problem.metric, steps)
+    points, values = explore(
+        objective, np.concatenate(starts, axis=1), rows, radius, problem.metric, steps, radius / 2
+    )
     if not width:
         # A start that has slid into the basin already climbed has nothing to add.
         values[(norm(points - near.w[:, None]) < radius / 8) & (values >= near.value[:, None])] = np.inf
@@ -190,6 +199,21 @@ def _far_candidates(
         # So few steps from a maximum, a point cannot make up a large share of ε.
         excess = problem.guide()(points, rows, 0)[0] - problem.optimal_risk
         values[values - near.value[:, None] > 0.1 * excess] = np.inf
+    row, slot = np.nonzero(np.isfinite(values))
+    return points[row, slot], rows[row]
+
+
+def _nearby_corners(
+    problem: Problem, objective: Objective, rows: Array, erm: Array, best: Array
+) -> tuple[Array, Array]:
+    """Each corner of a sample's hinge risk can be a local maximum, and heavy smoothing blurs them into one."""
+    away = erm - problem.optimum
+    spread = np.minimum(norm(best - erm) + norm(away), problem.radius / 2)[:, None, None]
+    around = best[:, None] + spread * directions(problem.d, 16) * np.tile([0.2, 0.7], 8)[:, None]
+    along = erm[:, None] + away[:, None] * np.array([0.3, 0.6, 1, 1.5, 2.2, 3])[:, None]
+    starts = project(np.concatenate([around, along], axis=1), problem.radius)
+    points, values = explore(objective, starts, rows, problem.radius, problem.metric, 6, spread[:, 0] / 10)
+    points, values = leaders(points, values, 3, apart=spread[:, 0] / 10)
     row, slot = np.nonzero(np.isfinite(values))
     return points[row, slot], rows[row]
 
