@@ -5,7 +5,7 @@ import pickle
 import numpy as np
 import pytest
 from pytest import approx
-from scipy import integrate
+from scipy import integrate, special
 
 import fastrates as fr
 from experiments.own_population import Arc
@@ -67,6 +67,24 @@ def test_the_hinge_risk_has_the_hessian_of_its_gradient(population):
     assert risk.jet(w, 2)[2] == approx(
         (risk.jet(w + steps, 1)[1] - risk.jet(w - steps, 1)[1]) / 2e-5, abs=1e-8
     )
+
+
+@pytest.mark.parametrize(("link", "signal"), [("logistic", 12), ("logistic", 1000), ("probit", 50)])
+def test_a_sharp_link(link, signal):
+    """On the sphere in three dimensions a coordinate is uniform, so along the axis one integral will do."""
+    problem = fr.Problem(fr.Sphere(3, signal, link), fr.Logistic(), radius=4)
+    chance = special.expit if link == "logistic" else special.ndtr
+    breaks = np.array([-10, -1, 0, 1, 10]) / signal
+    exact = integrate.quad(lambda u: chance(signal * u) * np.logaddexp(0, -4 * u), -1, 1, points=breaks)[0]
+    assert problem.optimal_risk == approx(exact, abs=1e-9)
+    # The loss's odd part is linear, so turning w by a right angle adds ½·E[y·⟨w̄, x⟩].
+    mean = integrate.quad(lambda u: chance(signal * u) * u, -1, 1, points=breaks)[0]
+    assert problem.excess(np.array([1, -1, 0]) * 8**0.5) == approx(2 * mean, abs=1e-9)
+
+
+def test_a_growth_that_underflows_is_not_called_proved():
+    problem = fr.Problem(fr.Finite([[1.0]], [1], [1]), fr.Logistic(), radius=2000)
+    assert (problem.optimum.tolist(), problem.growth_lower) == ([2000], approx(0, abs=1e-300))
 
 
 def test_the_circle(circle):

@@ -74,12 +74,15 @@ class RiskTable:
     error: float
 
     @classmethod
-    def fit(cls, function: PolarFunction, edges: list[float]) -> "RiskTable":
-        """Interpolate between consecutive `edges` of ρ, raising the degree until rounding dominates."""
+    def fit(cls, function: PolarFunction, edges: list[float], budget: float) -> "RiskTable":
+        """Interpolate between consecutive `edges` of ρ, raising the degree until rounding dominates.
+
+        The degree is not raised past `budget` entries a ring; the error says what that cost.
+        """
         rings, errors = [], []
         spots = np.random.default_rng(0).random((2, 128))
         for low, high in pairwise(edges):
-            for degrees in DEGREES:
+            for degrees in [DEGREES[0], *(pair for pair in DEGREES[1:] if pair[0] * pair[1] <= budget)]:
                 ring = _Ring.fit(function, low, high, degrees)
                 length, cosine = ring.length_at(low, ring.span * spots[0]), np.cos(np.pi * spots[1])
                 exact = function(length, cosine)

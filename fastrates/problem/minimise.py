@@ -52,6 +52,7 @@ def minimise_convex(
             curvatures = np.linalg.eigvalsh(firm_hessian(samples, rows[doubtful], loss, w[doubtful]))
             for i in doubtful[curvatures[:, 0] <= 1e-10 * curvatures[:, -1]]:
                 w[i] = _least_norm(*samples.points(rows[i]), loss, w[i])
+        if not held_by_boundary.all():
             gradient = objective(w[:, None], rows, 1)[1][:, 0]
     return Minimum(w, gradient, suboptimality_bound(w, gradient, radius, ridge))
 

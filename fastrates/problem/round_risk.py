@@ -21,7 +21,9 @@ from fastrates.problem.losses import Hinge, Loss
 from fastrates.problem.risk import Risk
 
 OUTER_ORDERS = (16, 24, 32, 48, 64, 96, 144, 216)
-INNER_ORDERS = (4, 8, 12, 18, 28, 44, 70, 110, 170, 260, 400, 600)
+INNER_ORDERS = (4, 8, 12, 18, 28, 44, 70, 110, 170)
+TABLE_NODES = 4e6  # bounds outer × inner orders × table entries, and so the time to build a table
+LINK_WIDTHS = {"logistic": 36.0, "probit": 8.5}  # beyond these scores a link is 0 or 1, to rounding
 LINKS: dict[str, Callable[[Array], Array]] = {
     "logistic": special.expit,
     "probit": special.ndtr,
@@ -65,7 +67,9 @@ class RoundRisk(Risk):
         self.orders = [OUTER_ORDERS[2], INNER_ORDERS[0]]
         self.error = max(self._raise_order(1, INNER_ORDERS), self._raise_order(0, OUTER_ORDERS))
         kinks = sorted({abs(kink) for kink in loss.kinks if 0 < abs(kink) < self.reach})
-        self.table = RiskTable.fit(self._polar_value, [0.0, *kinks, self.reach])
+        self.table = RiskTable.fit(
+            self._polar_value, [0.0, *kinks, self.reach], TABLE_NODES / np.prod(self.orders)
+        )
         self.guide_error = self.table.error
 
     def _raise_order(self, which: int, candidates: tuple[int, ...]) -> float:
@@ -119,11 +123,15 @@ class RoundRisk(Risk):
         """2·E[P(y = +1)·ξ^j] for j = 0, 1, 2, where ⟨axis, s⟩ = centre + spread·ξ."""
         geometry = self.geometry
         k = geometry.sphere_dimension - 1
-        if geometry.link == "sign" and geometry.strength and k > 1:
-            cut, power = np.clip(-centre / np.maximum(spread, 1e-200), -1, 1), (k - 1) / 2
+        is_step = geometry.link == "sign" and geometry.strength > 0
+        if k > 1 and (is_step or geometry.strength > max(14, 4 * np.sqrt(k))):
+            spread = np.maximum(spread, 1e-200)
+            cut, power = np.clip(-centre / spread, -1, 1), (k - 1) / 2
             above = special.betainc(power, power, (1 - cut) / 2)
             first = (1 - cut**2) ** power / ((k - 1) * special.beta(0.5, power))
             moments = [above, first, (above + (k - 1) * cut * first) / k]
+            if not is_step:
+                moments = list(moments + self._beyond_step(centre, spread))
         else:
             nodes, weights = _coordinate_rule(k, self.orders[1])
             chance = LINKS[geometry.link](geometry.strength * (centre[..., None] + spread[..., None] * nodes))
@@ -133,6 +141,20 @@ class RoundRisk(Risk):
             2 * (geometry.flip * plain + (1 - 2 * geometry.flip) * linked)
             for plain, linked in zip(coin, moments, strict=True)
         ]
+
+    def _beyond_step(self, centre: Array, spread: Array) -> Array:
+        """E[(link − step)·ξ^j] for j = 0, 1, 2. A sharp link differs from a step only close to it."""
+        geometry = self.geometry
+        k, width = geometry.sphere_dimension - 1, LINK_WIDTHS[geometry.link] / geometry.strength
+        bulk = min(1.0, 9 / np.sqrt(k))
+        edges = np.arcsin(np.clip([(side * width - centre) / spread for side in (-1, 0, 1)], -bulk, bulk))
+        nodes, weights = np.polynomial.legendre.leggauss(self.orders[1])
+        half = np.diff(edges, axis=0)[..., None] / 2
+        angles = edges[:-1, ..., None] + half * (1 + nodes)
+        xi = np.sin(angles)
+        tail = LINKS[geometry.link](-geometry.strength * np.abs(centre[..., None] + spread[..., None] * xi))
+        signed = tail * half * np.cos(angles) ** (k - 2) / special.beta(0.5, (k - 1) / 2)
+        return np.array([np.subtract(*(signed * xi**j @ weights)) for j in range(3)])
 
     def _polar_value(self, length: Array, cosine: Array) -> Array:
         values = np.empty(len(length))
