@@ -51,8 +51,9 @@ def inequalities(problem: Problem, n: int, delta: float, curves: Curves) -> Iter
         sides: list[tuple[str, float, float, float, float, float]] = [
             ("envelope", math.nan, envelope, 0.0, envelope_bound, 0.0)
         ]
-        for k, shell in enumerate(draws.T):
-            sides.append(("shell", k, *_mean_over_signs(shell), envelope_bound / math.sqrt(n) / 2**k, 0.0))
+        for index, shell in enumerate(draws.T):
+            bound = envelope_bound / math.sqrt(n) / 2**index
+            sides.append(("shell", index, *_mean_over_signs(shell), bound, 0.0))
         sides += [
             ("peeling", math.nan, whole, whole_se, total, total_se),
             ("deviation", math.nan, deviation, 0.0, upsilon, 2 * whole_se),

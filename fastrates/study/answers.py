@@ -72,9 +72,9 @@ def answer(claim: Claim, rows: pd.DataFrame, informative: float) -> dict[str, An
             if claim.constant
             else f"The bound times {amount}"
         )
-        sentences.append(
-            f"{change} would do at every n {'with enough trials' if rows.tightness.hasnans else 'tested'}."
-        )
+        tested = "with enough trials" if rows.tightness.hasnans else "tested"
+        enough = f"{change} would do at every n {tested}."
+        sentences.append(enough if math.isfinite(value) else "No multiple of the bound would do.")
     elif last.tightness_note:
         sentences.append(f"There are {last.tightness_note}.")
     return needed | {"verdict": verdict, "answer": " ".join(sentences)}

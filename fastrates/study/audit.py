@@ -194,7 +194,7 @@ def _waterfall(cell: Cell, curves: Curves) -> Iterator[Row]:
     for (stage, constant), low, high in zip(stages.items(), lows, highs, strict=True):
         row = {"stage": stage, "constant": constant, "low": low, "high": high, "trials": cell.trials}
         if thin and stage in ("deviation", "conclusion"):
-            row["note"] = f"{cell.trials} trials are too few for this δ, so the quantile is likely too low"
+            row["note"] = f"too few trials ({cell.trials}) for this δ, so the quantile is likely too low"
         yield row | {"factor": before / constant if constant else math.inf if before else 1.0}
         before = constant
 

@@ -65,7 +65,7 @@ def judge(
         }
     elif test["verdict"] == "refuted" and math.isnan(proved):
         test |= {"verdict": "inconclusive", "reason": ONLY_SEARCHED}
-    with np.errstate(divide="ignore", invalid="ignore"):
+    with np.errstate(all="ignore"):
         tightness = np.array(observed) / bound
     note = ""
     if delta is not None and math.isnan(observed.value):
