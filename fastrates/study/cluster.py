@@ -1,8 +1,10 @@
 """Running tasks on a Dask cluster. Dask is optional, so it is imported only when it is used."""
 
+import asyncio
 import uuid
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import islice
 from typing import Any
@@ -12,13 +14,23 @@ from joblib.parallel import get_active_backend
 from fastrates.errors import InputError, RunError
 from fastrates.study.worker import RESUME, Job, Parcel, pack_problems, work
 
-CONNECT_SECONDS = 8
+CONNECT_SECONDS = 6
 IN_FLIGHT = 5000  # tasks that the scheduler holds at once
 
 
 def enclosing_client() -> Any:
     """The client of an enclosing joblib.parallel_config("dask"), or None."""
     return getattr(get_active_backend()[0], "client", None)
+
+
+async def _greet(address: str) -> None:
+    """A Client waits for ever on a port that accepts and then says nothing, as a stale tunnel does."""
+    from distributed import Security
+    from distributed.comm import connect
+
+    options = Security().get_connection_args("client")
+    greeting = connect(address, timeout=CONNECT_SECONDS, **options)
+    (await asyncio.wait_for(greeting, CONNECT_SECONDS + 0.5)).abort()
 
 
 @contextmanager
@@ -36,10 +48,12 @@ def dask_client(address: str | None) -> Iterator[Any]:
     if not isinstance(address, str) or not address.strip():
         raise InputError(f"--dask: got {address!r}. Give the scheduler's address, such as tcp://HOST:8786.")
     try:
+        with ThreadPoolExecutor(1) as apart:  # in a notebook, this thread already has an event loop
+            apart.submit(asyncio.run, _greet(address.strip())).result()
         client = Client(address.strip(), timeout=CONNECT_SECONDS, set_as_default=False)
     except Exception as error:  # Dask raises many kinds for a bad address
         raise InputError(
-            f"--dask: cannot reach a scheduler at {address} ({str(error)[:100] or type(error).__name__}). "
+            f"--dask: cannot reach a scheduler at {address} ({str(error)[:100] or 'no answer'}). "
             "Start one with `dask scheduler`, and check the address and port."
         ) from None
     with client:

@@ -28,7 +28,7 @@ from fastrates.problem.schema import (
     validate_data,
 )
 from fastrates.proof.claims import BUILT_IN, Claim, ClaimKeys
-from fastrates.study.config_file import ConfigSource, read_config
+from fastrates.study.config_file import ConfigSource, as_text, read_config
 from fastrates.trial.certify import obstacle
 
 MAX_N = 10**15
@@ -257,7 +257,7 @@ def _sweep(keys: ConfigKeys, folder: Path) -> tuple[list[tuple[Problem, dict[str
             for key, value in swept.items()
             if key not in ("model.loss", "data.kind", "data.path")
         ]
-        label = ", ".join([population.name, model["loss"], *shown])
+        label = ", ".join([as_text(population.name), model["loss"], *shown])
         problem = Problem(population, LOSSES[model["loss"]](), model["radius"], model["ridge"], label)
         problems.append((problem, swept))
 

@@ -35,13 +35,18 @@ def read_config(config: ConfigSource, overrides: Sequence[str] = ()) -> Tables:
         tables.folder = config.folder if isinstance(config, Tables) else Path()
     elif isinstance(config, str | os.PathLike):
         path = _locate(os.fspath(config))
-        tables = Tables({"name": path.stem} | _parse(path))
+        tables = Tables({"name": as_text(path.stem)} | _parse(path))
         tables.folder = path.parent
     else:
         raise InputError("config: pass a path, the name of a shipped config, or a mapping.")
     for override in overrides:
         _apply(tables, override)
     return tables
+
+
+def as_text(name: str) -> str:
+    """A file name or an argument, in which Python may have kept bytes that are not text."""
+    return os.fsencode(name).decode(errors="replace") if re.search("[\udc80-\udcff]", name) else name
 
 
 def _plain(value: Any) -> Any:
@@ -86,6 +91,8 @@ def _parse(path: Path) -> dict[str, Any]:
     except UnicodeDecodeError:
         text = raw.decode("cp1252", errors="replace")
     text = re.sub(r"\r\n?", "\n", text)
+    # Text pasted from a web page has no-break spaces. Those inside a quoted value are left alone.
+    text = re.sub(r"(?m)^[^\"'\n]+", lambda unquoted: unquoted[0].replace("\xa0", " "), text)
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
@@ -106,6 +113,7 @@ def _apply(tables: dict[str, Any], override: str) -> None:
     *parents, leaf = key.split(".")
     if not equals or not all([*parents, leaf]):
         raise InputError(f"--set {override}: write KEY=VALUE, as in --set model.radius=2.")
+    text = text if key == "data.path" else as_text(text)
     try:
         value = tomllib.loads(f"value = {text}")["value"]
     except (ValueError, RecursionError):

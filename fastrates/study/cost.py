@@ -1,6 +1,7 @@
 """What a study will cost in time and memory, and the refusal of one that cannot be run here."""
 
 import time
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from fastrates.trial.blocks import block_size, solve_block, stream, upper_bound
 MAX_SAMPLE_NUMBERS = 10**10  # n·d, for a population whose samples are stored point by point
 WORKER_BYTES = 300 * 2**20
 BYTES_PER_TRIAL = 400
+START_SECONDS = 2.0  # to import the libraries and start the workers
 
 
 def machine_memory() -> int:
@@ -41,7 +43,9 @@ def peak_worker_bytes(study: Study) -> int:
 
 
 def parent_bytes(study: Study) -> int:
-    return WORKER_BYTES + BYTES_PER_TRIAL * len(study.problems) * sum(study.trials.values())
+    populations = {id(problem.population): problem.population for problem in study.problems}.values()
+    data = sum(32 * source.dimension * source.atom_count for source in populations)  # with a packed copy
+    return WORKER_BYTES + data + BYTES_PER_TRIAL * len(study.problems) * sum(study.trials.values())
 
 
 def affordable_workers(study: Study, wanted: int) -> int:
@@ -85,29 +89,35 @@ def nominal_seconds(problem: Problem, n: int, gaps: int, uppers: int = 0) -> flo
 
 
 def estimate_seconds(study: Study) -> float:
-    """One core's time for the whole study, from pilot trials at a few sizes of each problem."""
-    total = 0.0
+    """One core's time for the study's trials, from pilot trials at a few sizes of each problem."""
+    total, patience = 0.0, min(0.3, 1.5 / len(study.problems))
     for problem in study.problems:
         population = problem.population
         largest = 2**20 // problem.d if population.columns(10**15) == 10**15 else max(study.trials)
         sizes = sorted({min(n, largest) for n in study.trials})
-        pilots = sorted({sizes[0], sizes[len(sizes) // 3], sizes[-1]})
-        timings = [_pilot(study, problem, n) for n in pilots]
+        pilots = sorted({sizes[0], sizes[len(sizes) // 3], sizes[2 * len(sizes) // 3], sizes[-1]})
+        timings = np.log([_pilot(study, problem, n, patience) for n in pilots])
         for n, count in study.trials.items():
             size = block_size(population, n)
-            each = np.exp(np.interp(np.log(n), np.log(pilots), np.log(timings))) * max(n / largest, 1)
-            total += each * size * -(-count // size)
+            solving, certifying = (np.exp(np.interp(np.log(n), np.log(pilots), t)) for t in timings.T)
+            total += (solving * size * -(-count // size) + certifying * count) * max(n / largest, 1)
     return total
 
 
-def _pilot(study: Study, problem: Problem, n: int) -> float:
-    affordable = int(0.05 / nominal_seconds(problem, n, len(study.multipliers)))
-    count = min(block_size(problem.population, n), max(affordable, 1))
+def _pilot(study: Study, problem: Problem, n: int, patience: float) -> tuple[float, float]:
+    """The seconds to solve a trial, and to certify one. A larger batch is cheaper by the trial."""
+    size = block_size(problem.population, n)
+    count = min(size, max(int(0.02 / nominal_seconds(problem, n, len(study.multipliers))), 1))
     problem.detach()  # constants are paid for once a run, not once a trial
-    start = time.perf_counter()
-    samples = problem.population.draw(stream(study.seed, problem.population, n, 0), count, n)
-    solved = solve_block(problem, samples, study.multipliers)
-    middle = time.perf_counter()
-    for multiplier in study.multipliers if study.certify else []:
-        upper_bound(problem, samples, solved, 0, multiplier)
-    return (middle - start) / count + time.perf_counter() - middle
+    while True:
+        start = time.perf_counter()
+        samples = problem.population.draw(stream(study.seed, problem.population, n, 0), count, n)
+        solved = solve_block(problem, samples, study.multipliers)
+        middle = time.perf_counter()
+        if count == size or middle - start > patience:
+            break
+        count = min(4 * count, size)
+    certified = min(count, 3)
+    for row, multiplier in product(range(certified), study.multipliers if study.certify else []):
+        upper_bound(problem, samples, solved, row, multiplier)
+    return (middle - start) / count + 1e-9, (time.perf_counter() - middle) / certified + 1e-9

@@ -2,6 +2,7 @@
 
 import math
 import platform
+import time
 from importlib import metadata
 from typing import Any
 
@@ -89,7 +90,7 @@ def describe_problem(study: Study, problem: Problem) -> dict[str, Any]:
 
 def describe_study(study: Study) -> dict[str, Any]:
     """Each problem's constants, the n from which each claim says anything, and the run's cost."""
-    problems = []
+    problems, start = [], time.perf_counter()
     for problem in study.problems:
         claims = [
             {"claim": claim.name, "delta": delta, "inapplicable": claim.obstacle(problem)}
@@ -98,11 +99,12 @@ def describe_study(study: Study) -> dict[str, Any]:
             for delta in study.deltas_of(claim)
         ]
         problems.append(describe_problem(study, problem) | {"claims": claims})
+    setup = cost.START_SECONDS + time.perf_counter() - start  # a run computes the same constants
     workers = cost.affordable_workers(study, joblib.cpu_count())
     estimate = {
         "trials": len(study.problems) * sum(study.trials.values()),
         "workers": workers,
-        "seconds": cost.estimate_seconds(study) / workers,
+        "seconds": setup + cost.estimate_seconds(study) / workers,
         "worker_memory_bytes": cost.peak_worker_bytes(study),
         "parent_memory_bytes": cost.parent_bytes(study),
     }

@@ -2,6 +2,7 @@
 
 import errno
 import json
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -105,13 +106,16 @@ def locked(folder: Path) -> Iterator[None]:
         lock.release()
 
 
-def remove_figures(folder: Path) -> None:
+def listed_figures(folder: Path) -> list[Path]:
     listing = folder / "figures" / FIGURE_LIST
-    if listing.is_file():
-        for name in listing.read_text(encoding="utf-8", errors="replace").splitlines():
-            if name.endswith((".png", ".pdf")):
-                (listing.parent / Path(name).name).unlink(missing_ok=True)
-        listing.unlink()
+    names = listing.read_text("utf-8", "replace").splitlines() if os.path.isfile(listing) else []
+    return [listing.parent / Path(name).name for name in names if name.endswith((".png", ".pdf"))]
+
+
+def remove_figures(folder: Path) -> None:
+    if os.path.isfile(listing := folder / "figures" / FIGURE_LIST):
+        for path in [*listed_figures(folder), listing]:
+            path.unlink(missing_ok=True)
 
 
 def save(folder: Path, info: dict[str, Any], tables: dict[str, pd.DataFrame]) -> dict[str, Any]:

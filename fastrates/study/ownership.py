@@ -3,14 +3,18 @@
 import contextlib
 import json
 import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from fastrates.errors import InputError
 from fastrates.study.files import TEMPORARY
-from fastrates.study.folder import FIGURE_LIST, TABLES, read_info, remove_figures, write_info
+from fastrates.study.folder import FIGURE_LIST, TABLES, listed_figures, read_info, remove_figures, write_info
 from fastrates.study.trial_store import other_seed, part_files, read_part
+
+# The figures of a whole sweep. Every other figure has a problem's id in its name, so it is no user's.
+SWEEP_FIGURE = re.compile(r"(sweep(-(d|signal|flip|decay|kappa|radius|ridge))?|growth|slopes)\.(png|pdf)")
 
 
 def _own_tables(folder: Path, info: dict[str, Any] | None) -> list[Path]:
@@ -45,18 +49,22 @@ def check_free(
 ) -> dict[str, Any] | None:
     """Return run.json, or refuse a folder in which writing these things would do harm. Nothing is changed."""
     info = read_info(folder)
-    ours = [*_own_tables(folder, info), *_own_page(folder, info)]
+    ours = [*_own_tables(folder, info), *_own_page(folder, info), *listed_figures(folder)]
     if info is not None or _is_damaged_record(folder):
         ours.append(folder / "run.json")
     wanted = ["run.json", *(f"{name}.csv" for name in tables), *["report.html"] * report]
     subfolders = [*["trials"] * trials, *["figures"] * report]
     wanted += [name for name in subfolders if not os.path.isdir(folder / name)]
+    if report and os.path.isdir(folder / "figures"):
+        wanted += [
+            f"figures/{name}" for name in filter(SWEEP_FIGURE.fullmatch, os.listdir(folder / "figures"))
+        ]
     for path in (folder / name for name in wanted):
         if os.path.lexists(path) and path not in ours:
             raise InputError(f"{path} was not written by fastrates. Move it away, or choose another --out.")
     intact = filter(None, map(read_part, part_files(folder) if info is None else ()))
     stored = info["seed"] if info else next((part.seed for part, _ in intact), seed)
-    if seed is not None and stored != seed:
+    if seed is not None and stored is not None and stored != seed:
         raise other_seed(folder, stored, seed)
     return info
 

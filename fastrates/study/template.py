@@ -9,6 +9,7 @@ import tomli_w
 from fastrates.errors import InputError
 from fastrates.problem.dataset import Dataset
 from fastrates.problem.schema import DatasetKeys, validate
+from fastrates.study.config_file import as_text
 
 TEMPLATE = """\
 # Run it:      fastrates run {file}
@@ -77,6 +78,8 @@ def write_template(name: str | None, data: str | None, keys: object) -> tuple[Pa
     parts, notes = SPHERE, []
     if data is not None:
         data = os.path.expanduser(data)
+        if as_text(typed := "".join([data, *map(str, keys.values())])) != typed:
+            raise InputError(f"--data: {data!r} cannot be written in a config, which is UTF-8. Rename it.")
         validate(DatasetKeys, {"path": data, **keys}, "data")
         population = Dataset(data, **keys)
         notes = [*population.notes, *(f"Warning: {warning}" for warning in population.warnings)]
