@@ -24,3 +24,8 @@ def circle(circle_tables):
 @pytest.fixture(scope="session")
 def coin():
     return fr.Problem(fr.Finite([[1.0]], [1.0], [0.55]), fr.Logistic(), radius=0.01)
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Compressed bytes hold the time, and parallel workers must agree on the tests' names."""
+    return argname if isinstance(val, bytes) else None

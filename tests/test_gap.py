@@ -71,3 +71,15 @@ def test_a_direction_that_the_sample_missed_is_found_at_large_n():
     unseen = problem.excess([np.log(7 / 3), -rim])
     along_first = trials.excess - problem.excess([np.log(7 / 3), 0])
     assert trials.gap_2.to_numpy() == approx(unseen + 2 * along_first.to_numpy(), rel=0.02)
+
+
+def test_a_hole_in_the_sample_is_found_under_a_heavy_tail():
+    """Far out, the exponential risk is ruled by points that a sample may lack."""
+    problem, rng = fr.Problem(fr.Sphere(5, 2.0, "probit"), fr.Exponential(), 10), np.random.default_rng(0)
+    rim = rng.standard_normal((20_000, 5))
+    rim *= 10 / np.linalg.norm(rim, axis=1, keepdims=True)
+    excess = problem.excess(rim)
+    for _ in range(6):
+        x, y = problem.population.sample(rng, 400)
+        on_rim = excess - 2 * (np.exp(-(rim @ x.T) * y).mean(axis=1) - fr.fit(problem, x, y).risk)
+        assert fr.worst_gap(problem, x, y).value >= on_rim.max()

@@ -6,9 +6,8 @@ from pathlib import Path
 import pytest
 
 PACKAGE = Path(__file__).parents[1] / "fastrates"
-LAYERS = (
-    "__main__ cli terminal api report study proof trial problem optimise arrays errors __version__".split()
-)  # noqa: SIM905
+LAYERS = ["__main__", "cli", "terminal", "api", "report", "study", "proof", "trial", "problem", "optimise"]
+LAYERS += ["arrays", "errors", "__version__"]
 
 
 def imported_layers(source):

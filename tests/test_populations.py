@@ -58,9 +58,7 @@ def test_risk_on_the_circle_against_adaptive_quadrature(loss):
     assert problem.optimal_risk + problem.excess(w) == approx(exact, abs=1e-11)
 
 
-@pytest.mark.parametrize(
-    "population", [fr.Sphere(2), fr.Sphere(3, link="sign", flip=0.2), fr.Flat(3)], ids=repr
-)
+@pytest.mark.parametrize("population", [fr.Sphere(2), fr.Sphere(3, link="sign", flip=0.2), fr.Flat(3)])
 def test_the_hinge_risk_has_the_hessian_of_its_gradient(population):
     risk, w = population.risk(fr.Hinge(), 4.0), np.array([2.6, -0.5, 0.4])[: population.dimension]
     steps = 1e-5 * np.eye(len(w))

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from fastrates.arrays import EPS, TINY, Array, norm
+from fastrates.arrays import EPS, TINY, Array, norm, unit
 from fastrates.optimise.ball import project, room, suboptimality_bound
+from fastrates.optimise.multistart import directions
 from fastrates.optimise.newton import follow
 from fastrates.optimise.polyhedron import null_space, shortest
 from fastrates.problem.losses import Hinge, RoundedHinge, smoothings
@@ -90,6 +91,39 @@ def _solve_face(z: Array, weights: Array, w: Array, width: float, radius: float,
         return project(anchor + downhill / max(ridge, norm(downhill) / reach), radius)
     side = np.where(losing, -1.0, 1.0)[~on]
     return project(shortest(anchor + free @ (w @ free), free, z[~on] * side[:, None], side), radius)
+
+
+def onto_face(z: Array, w: Array, width: float, radius: float) -> Array:
+    """w with every margin within `width` of the corner put exactly on it; on the boundary if w was."""
+    on = z[np.abs(1 - z @ w) <= width]
+    anchor, free = np.linalg.lstsq(on, np.ones(len(on)), rcond=1e-11)[0], null_space(on)
+    along = free @ (w @ free)
+    if room(w, radius) <= 0:
+        along = unit(along) * np.sqrt(max(radius**2 - anchor @ anchor, 0))
+    return project(anchor + along, radius)
+
+
+def gentlest_directions(z: Array, weights: Array, w: Array, radius: float, ridge: float) -> Array:
+    """Edges from the minimiser w along which the risk rises least. If it has ties, one of them is flat."""
+    from scipy import sparse
+    from scipy.optimize import linprog
+
+    shortfall, d = 1 - z @ w, len(w)
+    on = np.abs(shortfall) <= 1e-9
+    # The slope along u is linear in u and in s ≥ max(0, −z·u), one entry for each point on the corner.
+    slope = np.concatenate([ridge * w - (weights * (shortfall > 1e-9)) @ z, weights[on]])
+    padding = np.zeros(on.sum())
+    inwards = np.append(w * (room(w, radius) <= 0), padding)
+    below_zero = sparse.vstack([sparse.hstack([-z[on], -sparse.eye(on.sum())]), inwards])
+    bounds = [(-1e3, 1e3)] * d + [(0, np.inf)] * on.sum()
+    edges = [-w]
+    for heading in directions(d, 16) if d > 1 else np.array([[1.0], [-1.0]]):
+        solved = linprog(
+            slope, below_zero, np.zeros(on.sum() + 1), [np.append(heading, padding)], [1], bounds
+        )
+        if solved.success:
+            edges.append(solved.x[:d])
+    return np.array(edges)
 
 
 def _duality_gap(

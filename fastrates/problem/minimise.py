@@ -105,6 +105,9 @@ def minimise_by_search(
     values = objective(np.broadcast_to(probes.points, (len(rows), *probes.points.shape)), rows, 0)[0]
     starts = np.concatenate([start[:, None], np.zeros_like(start)[:, None], probes.best(values, 14)], axis=1)
     points, values = search(lambda _: objective, [0.0], starts, rows, radius, metric, steps=16, finalists=4)
+    # Where the risk is constant, rounding picks the finalists; the shortest point must still be among them.
+    origin = np.zeros_like(points[:, :1])
+    points, values = np.hstack([origin, points]), np.hstack([objective(origin, rows, 0)[0], values])
     lowest = values.min(axis=1, keepdims=True)
     tied = values <= lowest + 1e-14 * np.abs(lowest)
     w = points[np.arange(len(rows)), np.where(tied, dot(points, points), np.inf).argmin(axis=1)]

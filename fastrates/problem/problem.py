@@ -17,6 +17,7 @@ from fastrates.problem.constants import ONE_ROW
 from fastrates.problem.contract import check_loss, check_population
 from fastrates.problem.dataset import Dataset
 from fastrates.problem.flat import Flat
+from fastrates.problem.growth import growth_and_lower
 from fastrates.problem.losses import LOSSES, Hinge, Loss
 from fastrates.problem.minimise import minimise_by_search, minimise_convex, within_span
 from fastrates.problem.population import Finite, Source
@@ -223,7 +224,7 @@ class Problem:
     @cached_property
     def line_excess(self) -> tuple[Array, Array]:
         """In one dimension: a grid on W, finest about w̄, and ε on it, to interpolate."""
-        offsets = 2 * self.radius * np.geomspace(1e-7, 1, 2000)
+        offsets = 2 * self.radius * np.geomspace(1e-9, 1, 2500)
         even = np.linspace(-self.radius, self.radius, 2001)
         grid = np.concatenate([self.optimum - offsets, self.optimum, self.optimum + offsets, even])
         if isinstance(self.risk, FiniteRisk):
@@ -237,12 +238,7 @@ class Problem:
 
     @cached_property
     def _growth(self) -> tuple[float, float]:
-        if known := self.population.known(self.loss, self.radius, self.ridge):
-            return known.growth, known.growth
-        if self.has_several_minimisers:
-            return 0.0, 0.0
-        lower = constants.growth_lower(self)
-        return max(constants.search_growth(self), lower), lower
+        return growth_and_lower(self)
 
     @property
     def growth(self) -> float:

@@ -9,7 +9,7 @@ from fastrates.problem.problem import Problem
 from fastrates.problem.samples import Samples
 from fastrates.proof.shells import Sublevels, shell_of
 from fastrates.trial.blocks import block_size, draw_block, solve_block, stream
-from fastrates.trial.gap import signed_weights
+from fastrates.trial.gap_objective import signed_weights
 
 SIGN_STREAM = 1  # keeps the signs' random stream apart from the samples'
 

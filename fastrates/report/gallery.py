@@ -45,7 +45,7 @@ def _fit_to_column(figure: Figure, ax: Axes) -> Bbox:
 
 def _draw(name: str, kind: Kind, results: Results, **choices: Any) -> Iterator[Picture]:
     """The figure, if the results hold what it needs."""
-    # Of the user's settings, keep only a font that has their script. Journals refuse the default Type 3 fonts.
+    # Of the user's settings, keep only their font. Journals refuse the default Type 3 embedding.
     kept: dict[str, Any] = {"font.family": rcParams["font.family"], "pdf.fonttype": 42}
     with matplotlib.style.context(["default", kept]):
         figure = Figure(figsize=(style.WIDTH, AXES_HEIGHT), dpi=DPI)

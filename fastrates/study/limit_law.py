@@ -27,12 +27,14 @@ def distribution(weights: Array, x: Array) -> Array:
 class LimitLaw:
     def __init__(self, weights: Array) -> None:
         self.mean = float(weights.sum() / 2)
+        weights = weights / self.mean  # work with a mean of 1, so that no scale overflows
         spread = np.sqrt((weights**2).sum() / 2)
         # In √x the distribution function is smooth at 0, so few nodes interpolate it well.
-        roots = np.linspace(np.sqrt(max(self.mean - 6 * spread, 0)), np.sqrt(self.mean + 18 * spread), 201)
+        roots = np.linspace(np.sqrt(max(1 - 6 * spread, 0)), np.sqrt(1 + 18 * spread), 201)
         chances = np.concatenate([[0], distribution(weights, roots[1:] ** 2)])
         self._roots = np.linspace(roots[0], roots[-1], 20_001)
         self._chances = PchipInterpolator(roots, np.maximum.accumulate(chances))(self._roots)
+        self._roots *= np.sqrt(self.mean)
 
     def quantile(self, levels: Array) -> Array:
         return np.interp(levels, self._chances, self._roots) ** 2

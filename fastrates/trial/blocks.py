@@ -14,7 +14,8 @@ from fastrates.problem.problem import Problem
 from fastrates.problem.samples import Samples
 from fastrates.trial.certify import certify_gap
 from fastrates.trial.erm import FAILED, Fits, fit_batch
-from fastrates.trial.gap import Gaps, worst_gap_batch
+from fastrates.trial.gap import worst_gap_batch
+from fastrates.trial.gap_objective import Gaps
 
 
 def block_size(population: Source, n: int) -> int:

@@ -15,7 +15,7 @@ from fastrates.optimise.ball import project
 from fastrates.problem.constants import ONE_ROW
 from fastrates.problem.problem import Problem
 from fastrates.problem.samples import Samples
-from fastrates.trial.gap import gap_at, signed_weights
+from fastrates.trial.gap_objective import gap_at, signed_weights
 
 AIM = 0.002  # stop when the bound is this near the best witness
 PROMISE = 0.01

@@ -28,9 +28,14 @@ class Fits(NamedTuple):
 
 def fit_batch(problem: Problem, samples: Samples) -> Fits:
     """The least-norm minimiser of R̂ on W, for each sample."""
-    w = np.tile(problem.optimum, (len(samples), 1))
-    if not problem.loss.convex:
-        return _fit_by_search(problem, samples, w)
+    start = np.tile(problem.optimum, (len(samples), 1))
+    fits = (_fit_convex if problem.loss.convex else _fit_by_search)(problem, samples, start)
+    # The same corner reached from other weights differs in its last bits, which would not read as ε = 0.
+    fits.w[norm(fits.w - problem.optimum) <= 1e-13 * norm(problem.optimum)] = problem.optimum
+    return fits
+
+
+def _fit_convex(problem: Problem, samples: Samples, w: Array) -> Fits:
     doubt = np.full(len(samples), np.inf)
     if not isinstance(problem.loss, Hinge):
         _fit_quickly(problem, samples, w, doubt)
@@ -40,9 +45,6 @@ def fit_batch(problem: Problem, samples: Samples) -> Fits:
         w[hard], _, doubt[hard] = minimise_convex(
             samples, hard, problem.loss, problem.radius, problem.ridge, start
         )
-    if not problem.has_hessian:
-        # The same vertex reached from other weights differs in its last bits, which would not read as ε = 0.
-        w[norm(w - problem.optimum) <= 1e-12 * norm(problem.optimum)] = problem.optimum
     return Fits(w, doubt, np.where(doubt <= 1e-9 * (1 + problem.radius), "ok", FAILED))
 
 
