@@ -56,9 +56,7 @@ def test_waterfall(audited):
         assert fall.constant.is_monotonic_decreasing
         assert fall.factor.prod() == approx(1024 / fall.constant.iloc[-1])
         x = np.log(4 / 0.05)
-        assert fall.constant.iloc[:2].tolist() == approx(
-            [1024, 256 * (1 + (2 * x) ** 0.5) ** 2 / (1 + x)]
-        )
+        assert fall.constant.iloc[:2].tolist() == approx([1024, 256 * (1 + (2 * x) ** 0.5) ** 2 / (1 + x)])
         assert 0.02 < fall.constant.iloc[-1] < 0.1
 
 
