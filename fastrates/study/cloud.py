@@ -10,7 +10,6 @@ from fastrates.proof.claims import BUILT_IN
 from fastrates.study.config import Study
 from fastrates.trial.blocks import draw_block, solve_block
 
-RAYS, POINTS_ON_RAY = 16, 16
 MAX_COLUMNS = 2**15
 
 
@@ -35,12 +34,14 @@ def _measure(seed: int, problem: Problem, n: int) -> pd.DataFrame:
     solved = solve_block(problem, sample, [2.0])
     erm, witness = solved.fits.w[0], solved.gaps[2.0].w[0]
     rng = np.random.default_rng(0)
+    # This many rays, with as many points on each. Every point costs a pass over the sample.
+    side = 16 if sample.columns <= MAX_COLUMNS else 8
     rays = np.vstack(
-        [erm - problem.optimum, problem.optimum - erm, rng.standard_normal((RAYS - 2, problem.d))]
+        [erm - problem.optimum, problem.optimum - erm, rng.standard_normal((side - 2, problem.d))]
     )
     # Distances from ŵ are spread evenly in the logarithm, from well inside |ŵ − w̄| out to the boundary.
     nearest = np.log(0.05 * min(1.0, 1 / (np.sqrt(n) * problem.radius)))
-    shares = np.exp(nearest * (np.arange(POINTS_ON_RAY) + rng.random((RAYS, 1))) / POINTS_ON_RAY)
+    shares = np.exp(nearest * (np.arange(side) + rng.random((side, 1))) / side)
     spread = erm + shares[..., None] * (exit_point(erm, rays, problem.radius) - erm)[:, None]
     w = np.vstack([problem.optimum, erm, witness, spread.reshape(-1, problem.d)])
     empirical = sample.rise(problem.loss, problem.ridge, erm[None], w[None], ONE_ROW)[0]
