@@ -140,15 +140,19 @@ def constants() -> None:
         problem = fr.Problem.from_dict({"data": data, "model": {"loss": loss, "radius": 4.0}})
         return problem.growth, problem.max_excess, problem.limit_weights, problem.bernstein_exponent
 
-    cases = [
-        (partial(solve, {"kind": "ball", "d": d, "link": link, "decay": decay}, loss), 1)
-        for d in (5, 50)
-        for link, decay in (("logistic", 0.0), ("sign", 0.5))
-        for loss in (*LOSSES, "hinge", "sigmoid")
-    ]
-    print(
-        f"Constants: at most {max(seconds_in_turn(1, *cases)):.2f} s over {len(cases)} problems (target: 2)."
-    )
+    groups: dict[str, list[dict[str, Any]]] = {
+        "ordinary links": [{"signal": 2.0}, {"link": "sign", "decay": 0.5}],
+        "a sharp link": [{"signal": 100.0}],
+    }
+    for name, variants in groups.items():
+        cases = [
+            (partial(solve, {"kind": "ball", "d": d} | variant, loss), 1)
+            for d in (5, 50)
+            for variant in variants
+            for loss in (*LOSSES, "hinge", "sigmoid")
+        ]
+        slowest = max(seconds_in_turn(1, *cases))
+        print(f"Constants, {name}: at most {slowest:.2f} s over {len(cases)} problems (target: 2).")
 
 
 def command(*arguments: str) -> tuple[Work, int]:
@@ -160,10 +164,10 @@ def command(*arguments: str) -> tuple[Work, int]:
     return work, 1
 
 
-def whole_commands() -> None:
+def whole_commands(rounds: int) -> None:
     longer = ["quickstart", "--no-report", "--set", "trials=[800,800,800,800,800,800,400,200]"]
     one, two, demo = seconds_in_turn(
-        1, command(*longer, "--jobs", "1"), command(*longer, "--jobs", "2"), command("quickstart")
+        rounds, command(*longer, "--jobs", "1"), command(*longer, "--jobs", "2"), command("quickstart")
     )
     print(f"One worker {one:.1f} s, two workers {two:.1f} s; times faster: {mark(one / two, 1.7)}.")
     print(f"Quickstart, with its figures: {demo:.1f} s (target: 30).")
@@ -193,7 +197,7 @@ def main() -> None:
             on_the_circle(3)
             constants()
     if not quick:
-        whole_commands()
+        whole_commands(3)
         if sys.platform == "linux":
             memory()
 
