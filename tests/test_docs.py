@@ -1,0 +1,54 @@
+"""The manual's examples run, and its links lead somewhere."""
+
+import re
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+
+import fastrates as fr
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
+
+
+def run_script(script, folder):
+    done = subprocess.run([sys.executable, script], cwd=folder, capture_output=True, text=True, timeout=200)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name
+)
+def test_python_examples(page, tmp_path):
+    (tmp_path / "example.py").write_text("\n".join(blocks(page, "python")), encoding="utf-8")
+    run_script("example.py", tmp_path)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "toml")], ids=lambda page: page.name)
+def test_config_examples(page, circle_tables):
+    for tables in map(tomllib.loads, blocks(page, "toml")):
+        if tables.get("data", {}).get("kind") == "dataset":  # the reader's own file stands here
+            tables["data"] = {"kind": "dataset", "path": "sklearn:breast_cancer"}
+        assert fr.run(circle_tables | tables | {"n": [20], "trials": 2}, jobs=1).summary.trials.min() == 2
+
+
+@pytest.mark.parametrize(
+    ("name", "words"), [("claim", ["refuted", "holds"]), ("loss", ["holds"]), ("population", ["vacuous"])]
+)
+def test_extension_scripts(name, words, tmp_path):
+    printed = run_script(ROOT / "experiments" / f"own_{name}.py", tmp_path)
+    assert all(word in printed for word in words)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
