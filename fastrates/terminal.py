@@ -136,7 +136,7 @@ def print_audit(results: Results) -> None:
         fall = results.waterfall
         fall = fall[(fall.problem == problem) & (fall.n == n) & (fall.delta == delta)]
         console.print(
-            " The constant: " + " → ".join(f"{row.constant:.3g} ({row.stage})" for row in fall.itertuples())
+            " The constant: " + " → ".join(f"{row.constant:.4g} ({row.stage})" for row in fall.itertuples())
         )
     for rate in results.complexity_rates.itertuples():
         console.print(f"\n{rate.label}: log-log slope of {_slope(rate)}", end="")

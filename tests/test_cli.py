@@ -147,6 +147,7 @@ def test_describe_prints_the_constants_and_writes_nothing():
 def test_an_audit_prints_each_step():
     result = cli("audit", "tiny.toml", "--no-report", "--set", "audit={samples=2, signs=4}", "--as-printed")
     assert result.exit_code == 0 and re.search(r"choice_of_r .* 2 of 2", result.stdout)
+    assert "1024 (stated)" in result.stdout
     assert cli("replay", "results/tiny", "--n", 1000, "--trial", 0).exit_code == 2
 
 
