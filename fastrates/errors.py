@@ -1,4 +1,4 @@
-"""The two errors that reach a user as a message, never as a traceback."""
+"""The two errors that reach a user as a message, never as a traceback; and phrases for messages."""
 
 import difflib
 from collections.abc import Iterable
@@ -17,3 +17,7 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     known = list(choices)
     near = difflib.get_close_matches(word.lower(), known, n=1)
     return f"Did you mean '{near[0]}'?" if near else f"Choose from: {', '.join(known)}."
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" + ("" if number == 1 else "s")

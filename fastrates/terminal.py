@@ -13,6 +13,7 @@ from rich.text import Text
 
 from fastrates.study.answers import size
 from fastrates.study.cost import gigabytes
+from fastrates.study.describe import remarks
 from fastrates.study.results import Results
 from fastrates.study.runner import Observer
 
@@ -148,7 +149,7 @@ def print_description(description: dict[str, Any]) -> None:
     console = _console()
     for problem in description["problems"]:
         console.print(f"\n{problem['label']}  [{problem['problem']}]", style="bold")
-        for note in [*problem["notes"], *(f"Warning: {warning}" for warning in problem["warnings"])]:
+        for note in remarks(problem["notes"], problem["warnings"]):
             console.print(f" {note}", soft_wrap=True)
         place = "on the boundary" if problem["on_boundary"] else "interior"
         rows = [

@@ -11,6 +11,7 @@ from fastrates.arrays import EPS, TINY, Array, dot, norm
 Jet = list[Array]
 # objective(w, rows, order): w[i] holds any number of points of the function numbered rows[i].
 Objective = Callable[[Array, Array, int], Jet]
+ONE_ROW = np.zeros(1, int)
 
 
 def project(w: Array, radius: float) -> Array:

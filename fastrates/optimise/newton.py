@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastrates.arrays import EPS, TINY, Array, dot, norm
+from fastrates.arrays import EPS, TINY, Array, dot, norm, unit
 from fastrates.optimise.ball import Objective, minimise_quadratic, room
 
 # Once progress is below the rounding of the values, this many more steps reach that of the gradient.
@@ -82,9 +82,8 @@ def follow(
             # The path is nearly linear in h; starting on it saves most of the steps.
             share = (smoothing - smoothings[stage - 1]) / (smoothings[stage - 1] - smoothings[stage - 2])
             guess = start + share * (start - path[-2].w)
-            length = norm(guess)[:, None]
-            onto_boundary = (length > radius) | (room(start, radius)[:, None] <= 0)
-            guess = np.where(onto_boundary, guess / np.maximum(length, TINY) * radius, guess)
+            onto_boundary = (norm(guess) > radius) | (room(start, radius) <= 0)
+            guess = np.where(onto_boundary[:, None], unit(guess) * radius, guess)
             values = objective(np.stack([guess, start], axis=1), rows, 0)[0]
             start = np.where(values[:, :1] <= values[:, 1:], guess, start)
         enough = np.maximum(tolerance, 1e-6 * smoothing)
@@ -110,7 +109,7 @@ def _newton_step(
     )
     step = there - here
     moved = w + (basis @ step[:, :, None])[:, :, 0]
-    moved = np.where(force[:, None] > 0, moved / np.maximum(norm(moved), TINY)[:, None] * radius, moved)
+    moved = np.where(force[:, None] > 0, unit(moved) * radius, moved)
     # Equal to −g·s − ½sᵀHs, but free of its cancellation on the boundary.
     promised = (dot(step * (curvatures + force[:, None]), step) + force * room(w, radius)) / 2
     return moved, promised

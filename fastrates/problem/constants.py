@@ -6,14 +6,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fastrates.arrays import TINY, Array, dot, norm, outer
-from fastrates.optimise.ball import Objective, exit_point, project
+from fastrates.optimise.ball import ONE_ROW, Objective, exit_point, project
 from fastrates.optimise.multistart import search
 from fastrates.optimise.newton import descend
 
 if TYPE_CHECKING:
     from fastrates.problem.problem import Problem
 
-ONE_ROW = np.zeros(1, int)
 SINGULAR = 1e-13  # an eigenvalue this far below the largest is rounding
 
 

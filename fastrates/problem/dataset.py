@@ -13,7 +13,7 @@ class Dataset(Population):
     """`keys` are those of a config's [data] table, as docs/data.md lists them."""
 
     def __init__(self, path: str | Path, **keys: Any) -> None:
-        from fastrates.problem.datafile import read_dataset  # pandas is slow to import in a worker
+        from fastrates.problem.datafile import read_dataset  # Arrow is slow to import in a worker
 
         checked = validate(DatasetKeys, {"path": path, **keys}, "data")
         table = read_dataset(**checked.model_dump())

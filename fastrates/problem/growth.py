@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fastrates.arrays import Array, dot, outer, pieces
-from fastrates.optimise.ball import Jet, Objective, exit_point
+from fastrates.optimise.ball import ONE_ROW, Jet, Objective, exit_point
 from fastrates.optimise.polyhedron import null_space
-from fastrates.problem.constants import ONE_ROW, SINGULAR, local_minima, margin_grid
+from fastrates.problem.constants import SINGULAR, local_minima, margin_grid
 from fastrates.problem.hinge import gentlest_directions
 from fastrates.problem.losses import Hinge, Loss, smoothings
 from fastrates.problem.risk import FiniteRisk

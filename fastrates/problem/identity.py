@@ -2,6 +2,7 @@
 
 import hashlib
 import inspect
+import re
 from abc import ABC
 from collections.abc import Mapping
 from typing import Any
@@ -37,6 +38,11 @@ def _absorb(state: Any, value: Any, within: tuple[int, ...]) -> None:
         _absorb(state, (user_source(type(value)), type(value).__name__, parameters(value)), within)
     else:
         state.update(f"{value!r};".encode(errors="backslashreplace"))
+
+
+def class_name(thing: object) -> str:
+    """`squared_hinge`, for a SquaredHinge."""
+    return re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", type(thing).__name__).lower()
 
 
 def parameters(thing: object) -> dict[str, Any]:

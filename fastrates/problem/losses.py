@@ -1,6 +1,5 @@
 """Losses of the margin t = y·⟨w, x⟩."""
 
-import re
 from abc import ABC, abstractmethod
 from typing import ClassVar
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from fastrates.arrays import Array
 from fastrates.optimise.ball import Jet
+from fastrates.problem.identity import class_name
 
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(4)
 
@@ -37,7 +37,7 @@ class Loss(ABC):
 
     @property
     def name(self) -> str:
-        return re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", type(self).__name__).lower()
+        return class_name(self)
 
     def jet(self, t: Array, order: int) -> Jet:
         """[ℓ, ℓ′, ℓ″] up to `order`. Override it where they share work."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastrates.arrays import Array, dot, outer
-from fastrates.optimise.ball import Jet, Metric, Objective, normal_force, suboptimality_bound
+from fastrates.optimise.ball import ONE_ROW, Jet, Metric, Objective, normal_force, suboptimality_bound
 from fastrates.optimise.multistart import Probes, search
 from fastrates.optimise.newton import descend
 from fastrates.optimise.polyhedron import null_space, shortest
@@ -95,7 +95,7 @@ def _widest_margin(z: Array, weights: Array, w: Array, radius: float) -> Array:
         spread = (z.T * (shares / total)[..., None, :]) @ z - outer(mean, mean)
         return [(peak + np.log(total))[..., 0], -mean, spread][: order + 1]
 
-    return descend(log_risk, w[None], np.zeros(1, int), radius, max_steps=2000).w[0]
+    return descend(log_risk, w[None], ONE_ROW, radius, max_steps=2000).w[0]
 
 
 def minimise_by_search(
@@ -118,8 +118,7 @@ def minimise_by_search(
 def within_span(samples: Samples, rows: Array, w: Array) -> Array:
     """w without the part that no point of its sample can see."""
     w = w.copy()
-    gram = samples.average(lambda t: [np.ones_like(t)], w[:, None], rows, lowest=2)[0][:, 0]
-    spread = np.linalg.eigvalsh(gram)
+    spread = np.linalg.eigvalsh(samples.second_moment(rows))
     for i in np.flatnonzero(spread[:, 0] <= 1e-12 * spread[:, -1]):
         free = null_space(samples.points(rows[i])[0])
         w[i] -= free @ (w[i] @ free)

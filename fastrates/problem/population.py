@@ -1,6 +1,5 @@
 """The base class of populations, and the finite ones."""
 
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
@@ -50,7 +49,7 @@ class Source(ABC):
 
     @property
     def name(self) -> str:
-        return re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", type(self).__name__).lower()
+        return identity.class_name(self)
 
     @property
     def atom_count(self) -> int:

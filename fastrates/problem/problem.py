@@ -9,11 +9,10 @@ import numpy as np
 
 from fastrates.arrays import Array, dot, norm
 from fastrates.errors import InputError
-from fastrates.optimise.ball import Metric, Objective, normal_force, room, suboptimality_bound
+from fastrates.optimise.ball import ONE_ROW, Metric, Objective, normal_force, room, suboptimality_bound
 from fastrates.optimise.multistart import Probes
 from fastrates.optimise.newton import descend
 from fastrates.problem import constants, identity
-from fastrates.problem.constants import ONE_ROW
 from fastrates.problem.contract import check_loss, check_population
 from fastrates.problem.dataset import Dataset
 from fastrates.problem.flat import Flat

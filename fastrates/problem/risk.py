@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from fastrates.arrays import Array
-from fastrates.optimise.ball import Jet
+from fastrates.optimise.ball import ONE_ROW, Jet
 from fastrates.problem.losses import Loss, smoothed
 from fastrates.problem.samples import Samples
 
@@ -56,7 +56,7 @@ class FiniteRisk(Risk):
         return self.atoms.change(self.loss.remainder, bases, w[:, None], np.zeros(len(w), int))[:, 0]
 
     def moment(self, weight: Callable[[Array], Array], w: Array) -> Array:
-        return self.atoms.average(lambda t: [weight(t)], w[None, None], np.zeros(1, int), lowest=2)[0][0, 0]
+        return self.atoms.average(lambda t: [weight(t)], w[None, None], ONE_ROW, lowest=2)[0][0, 0]
 
     def extreme_points(self, directions: Array) -> Array:
         z = self.atoms.z.T

@@ -14,7 +14,7 @@ from itertools import pairwise
 import numpy as np
 from scipy import special
 
-from fastrates.arrays import TINY, Array, dot, norm, outer, pieces
+from fastrates.arrays import TINY, Array, dot, norm, outer, pieces, unit
 from fastrates.optimise.ball import Jet
 from fastrates.problem.chebyshev import RiskTable
 from fastrates.problem.losses import Hinge, Loss
@@ -246,8 +246,7 @@ class RoundRisk(Risk):
         return result
 
     def extreme_points(self, directions: Array) -> Array:
-        s = directions * self.geometry.stretch
-        z = s / np.maximum(norm(s), TINY)[:, None] * self.geometry.stretch
+        z = unit(directions * self.geometry.stretch) * self.geometry.stretch
         z = np.vstack([z, -z])
         if self.geometry.link == "sign" and self.geometry.strength and self.geometry.flip in (0, 1):
             # Without label noise only one half of the sphere is in the support.

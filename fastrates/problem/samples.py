@@ -89,6 +89,11 @@ class Samples:
                 totals[slot][part] += piece
         return totals if self.weights is not None else [total / self.columns for total in totals]
 
+    def second_moment(self, rows: Array) -> Array:
+        """Ê zzᵀ of each sample."""
+        origin = np.zeros((len(rows), 1, self.d))
+        return self.average(lambda t: [np.ones_like(t)], origin, rows, lowest=2)[0][:, 0]
+
     def change(self, term: Callable[[Array, Array], Array], base: Array, w: Array, rows: Array) -> Array:
         """Ê term(⟨base, z⟩, ⟨w − base, z⟩), for base (rows, d) and w (rows, points, d)."""
         total, step = np.zeros(w.shape[:2]), w - base[:, None]

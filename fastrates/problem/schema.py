@@ -13,6 +13,7 @@ from fastrates.errors import InputError, suggest
 from fastrates.problem.losses import LOSSES
 
 MAX_D = 2000
+SCALES = ("range", "standard", "none")
 
 
 def spelling(word: str) -> str:
@@ -96,7 +97,7 @@ class DatasetKeys(Table):
     positive: bool | int | float | str | None = None
     drop: Annotated[list[Column], Listed] = []
     header: bool | None = None
-    scale: Annotated[str, one_of("range", "standard", "none")] = "range"
+    scale: Annotated[str, one_of(*SCALES)] = "range"
     intercept: bool = True
     delimiter: str | None = None
     decimal: str | None = None

@@ -6,9 +6,8 @@ import numpy as np
 
 from fastrates.arrays import TINY, Array, dot, norm, outer
 from fastrates.errors import InputError
-from fastrates.optimise.ball import Jet, Objective, project
+from fastrates.optimise.ball import ONE_ROW, Jet, Objective, project
 from fastrates.optimise.newton import descend
-from fastrates.problem.constants import ONE_ROW
 from fastrates.problem.losses import smoothed
 from fastrates.problem.problem import Problem
 from fastrates.problem.samples import Samples

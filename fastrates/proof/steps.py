@@ -12,6 +12,7 @@ from fastrates.proof.measure import Curves
 
 STEPS = ("envelope", "shell", "peeling", "deviation", "upsilon", "choice_of_r", "conclusion")
 STATED_CONSTANT = 1024
+CHOSEN_R = 8 * STATED_CONSTANT  # the bound is r/8
 ROUNDING = 1e-9
 STANDARD_ERRORS = 3  # an estimated left side fails only by more than this
 
@@ -95,7 +96,7 @@ def waterfall(problem: Problem, n: int, delta: float, curves: Curves) -> dict[st
     Each stage solves again for the least r with Υ(r) ≤ r/8, and reports r/8 in units of u·ln(4e/δ).
     """
     unit, spread = unit_of_r(problem, n, delta), _spread(n, delta)
-    extra = max(1, math.ceil(math.log(4 * 8192 * unit / curves.levels[-1], 4)))
+    extra = max(1, math.ceil(math.log(4 * CHOSEN_R * unit / curves.levels[-1], 4)))
     levels = np.concatenate([curves.levels, curves.levels[-1] * 4.0 ** np.arange(1, extra + 1)])
     whole_of_w = int(np.searchsorted(curves.levels, problem.max_excess * (1 - 1e-12)))
 

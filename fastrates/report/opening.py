@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from fastrates.errors import counted
 from fastrates.report.wording import (
     STAGES,
     at_delta,
-    counted,
     fitted_slope,
     listed,
     number,

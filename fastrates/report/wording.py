@@ -72,10 +72,6 @@ def on(claim: str, quantity: str) -> str:
     return f"{claim} on {symbol(quantity)}"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def listed(items: Iterable[str]) -> str:
     *first, last = items
     return f"{', '.join(first)} and {last}" if first else last

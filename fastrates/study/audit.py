@@ -52,7 +52,8 @@ class Choice:
             raise InputError(f"--r: got {self.r}, but it should be above 0 and at most 1e30.")
 
     def value(self, problem: Problem, n: int, delta: float) -> float:
-        return self.r or (1024 if self.as_printed else 8192) * steps.unit_of_r(problem, n, delta)
+        units = steps.STATED_CONSTANT if self.as_printed else steps.CHOSEN_R
+        return self.r or units * steps.unit_of_r(problem, n, delta)
 
 
 class Cell(NamedTuple):

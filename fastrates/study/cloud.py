@@ -3,8 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from fastrates.optimise.ball import exit_point
-from fastrates.problem.constants import ONE_ROW
+from fastrates.optimise.ball import ONE_ROW, exit_point
 from fastrates.problem.problem import Problem
 from fastrates.proof.claims import BUILT_IN
 from fastrates.study.config import Study

@@ -41,7 +41,7 @@ def _announce(asked: dict[str, Any], observer: Observer) -> None:
     lines: Iterator[str] = (
         line
         for problem in asked["problems"]
-        for line in [*problem["notes"], *(f"Warning: {warning}" for warning in problem["warnings"])]
+        for line in describe.remarks(problem["notes"], problem["warnings"])
     )
     for line in dict.fromkeys(lines):
         observer.note(line)

@@ -3,6 +3,7 @@
 import math
 import platform
 import time
+from collections.abc import Iterable
 from importlib import metadata
 from typing import Any
 
@@ -52,6 +53,10 @@ def warnings_for(problem: Problem) -> list[str]:
             "A smaller radius or signal would sharpen it."
         )
     return found
+
+
+def remarks(notes: Iterable[str], warnings: Iterable[str]) -> list[str]:
+    return [*notes, *(f"Warning: {warning}" for warning in warnings)]
 
 
 def describe_problem(study: Study, problem: Problem) -> dict[str, Any]:

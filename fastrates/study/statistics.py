@@ -1,6 +1,7 @@
 """Exact intervals for a rate and a quantile, and the t-interval for a mean."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -48,11 +49,15 @@ def trials_to_settle(rate: float, delta: float, level: float) -> float:
         high *= 2
         if high > 1e15:
             return math.nan
-    low = high // 2
+    return float(_first(settled, high // 2, high))
+
+
+def _first(holds: Callable[[int], bool], low: int, high: int) -> int:
+    """The least k in (low, high] from which `holds`, given that it does at `high`."""
     while high - low > 1:
         middle = (low + high) // 2
-        low, high = (low, middle) if settled(middle) else (middle, high)
-    return float(high)
+        low, high = (low, middle) if holds(middle) else (middle, high)
+    return high
 
 
 def quantile(ordered: Array, failed: int, delta: float) -> Estimate:
@@ -76,12 +81,7 @@ def quantile(ordered: Array, failed: int, delta: float) -> Estimate:
 
 def _binomial_point(level: float, trials: int, chance: float) -> int:
     """The least k with P(Binomial ≤ k) > level."""
-    low, high = -1, trials
-    while high - low > 1:
-        middle = (low + high) // 2
-        above = special.betaincc(middle + 1, trials - middle, chance) > level
-        low, high = (low, middle) if above else (middle, high)
-    return high
+    return _first(lambda k: special.betaincc(k + 1, trials - k, chance) > level, -1, trials)
 
 
 def mean_and_error(values: Array) -> tuple[float, float]:

@@ -11,8 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastrates.arrays import Array, dot
-from fastrates.optimise.ball import project
-from fastrates.problem.constants import ONE_ROW
+from fastrates.optimise.ball import ONE_ROW, project
 from fastrates.problem.problem import Problem
 from fastrates.problem.samples import Samples
 from fastrates.trial.gap_objective import gap_at, signed_weights
@@ -47,7 +46,7 @@ def certify_gap(
     """Bound the gap of a batch of one sample, given a witness `w` whose gap is `value`."""
     if reason := obstacle(problem):
         return Certificate(value, w, np.inf, f"not certified: {reason}")
-    upper_part, lower_part, error = _convex_parts(problem, sample, erm, multiplier)
+    upper_part, lower_part, table_error = _convex_parts(problem, sample, erm, multiplier)
     negligible = 1e-6 * min(problem.max_excess, 1.0) / sample.n
     cells, upper, visited = _first_cells(problem), value, 0
     while len(cells):
@@ -67,7 +66,7 @@ def certify_gap(
         unsettled = (highest > value * (1 + AIM) + negligible) & (visited < MAX_CELLS)
         upper = max(upper, value, float(highest[~unsettled].max(initial=-np.inf)))
         cells = _halve(cells[unsettled])
-    upper += error(value)
+    upper += table_error + 1e-7 * value
     if upper <= value * (1 + PROMISE) + 2 * negligible:
         return Certificate(value, w, upper, "certified")
     cause = f"{MAX_CELLS:,} cells were not enough" if visited >= MAX_CELLS else "the quadrature is too coarse"
@@ -76,8 +75,8 @@ def certify_gap(
 
 def _convex_parts(
     problem: Problem, sample: Samples, erm: Array, multiplier: float
-) -> tuple[Callable[[Array], Array], Callable[[Array], tuple[Array, Array]], Callable[[float], float]]:
-    """Convex U and V (with its gradient) such that the gap is U − V, and an allowance for U's error."""
+) -> tuple[Callable[[Array], Array], Callable[[Array], tuple[Array, Array]], float]:
+    """Convex U and V (with its gradient) such that the gap is U − V, and the error of U's interpolant."""
     loss, at_erm = problem.loss, problem.excess(erm)
     signed = signed_weights(problem, sample, multiplier)
     if signed is not None and signed.weights is not None:
@@ -103,7 +102,7 @@ def _convex_parts(
         slopes = lower.average(lambda t: [loss.derivative(t)], w[None], ONE_ROW, lowest=1)[0][0] + ridge * w
         return scale * lower.rise(loss, ridge, erm[None], w[None], ONE_ROW)[0], scale * slopes
 
-    return upper_part, lower_part, lambda value: table_error + 1e-7 * value
+    return upper_part, lower_part, table_error
 
 
 def _first_cells(problem: Problem) -> Array:

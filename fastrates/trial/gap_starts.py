@@ -3,9 +3,8 @@
 import numpy as np
 
 from fastrates.arrays import TINY, Array, norm, unit
-from fastrates.optimise.ball import Jet, Objective, exit_point, project
+from fastrates.optimise.ball import ONE_ROW, Jet, Objective, exit_point, project
 from fastrates.optimise.multistart import directions, explore, leaders
-from fastrates.problem.constants import ONE_ROW
 from fastrates.problem.losses import smoothings
 from fastrates.problem.problem import Problem
 from fastrates.problem.samples import Samples
@@ -132,6 +131,6 @@ def _holes(problem: Problem, samples: Samples, rows: Array) -> Array:
 
 def _thin_directions(problem: Problem, samples: Samples, rows: Array, erm: Array, multiplier: float) -> Array:
     """Boundary points along the directions that a sample sees least of, compared with the population."""
-    gram = samples.average(lambda t: [np.ones_like(t)], erm[:, None], rows, lowest=2)[0][:, 0]
-    axes = np.linalg.eigh(multiplier * gram - problem.second_moment)[1].swapaxes(1, 2)[:, :2]
+    surplus = multiplier * samples.second_moment(rows) - problem.second_moment
+    axes = np.linalg.eigh(surplus)[1].swapaxes(1, 2)[:, :2]
     return exit_point(erm[:, None], unit(np.concatenate([axes, -axes], axis=1)), problem.radius)

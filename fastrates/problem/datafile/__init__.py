@@ -4,8 +4,6 @@
 cells a meaning; `labels` and `features` make y and x; `reader` runs these in order.
 """
 
-from fastrates.problem.datafile.limits import MAX_BYTES, MAX_CELLS, MAX_FEATURES
-from fastrates.problem.datafile.options import SCALES
 from fastrates.problem.datafile.reader import Encoded, read_dataset
 
-__all__ = ["MAX_BYTES", "MAX_CELLS", "MAX_FEATURES", "SCALES", "Encoded", "read_dataset"]
+__all__ = ["Encoded", "read_dataset"]

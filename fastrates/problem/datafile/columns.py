@@ -10,12 +10,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastrates.arrays import Array
-from fastrates.errors import InputError
+from fastrates.errors import InputError, counted
 from fastrates.problem.datafile import limits
-from fastrates.problem.datafile.numerals import matching, proven_mark, readings, spelled, to_float, to_floats
+from fastrates.problem.datafile.numerals import matching, proven_mark, readings, spelled, to_floats
 from fastrates.problem.datafile.options import Format
 from fastrates.problem.datafile.table import RawColumn, Table
-from fastrates.problem.datafile.wording import counted, quoted
+from fastrates.problem.datafile.wording import quoted
 
 FEW_LEVELS = 12  # more distinct numbers than this are measurements, not codes
 MOST_SPELLINGS = 10 * limits.MAX_FEATURES  # no merging of spellings brings so many under the limit
@@ -43,23 +43,21 @@ class ColumnParser:
         self.table, self.form, self.used = table, form, used
         self.decimal_commas = False
         self.merged: list[str] = []  # titles of the columns in which spellings were merged
-        self._missing_words = pa.array(sorted(form.missing))
-        self._missing_numbers = [to_float(marker) for marker in form.missing]
 
     def is_empty(self, raw: RawColumn) -> bool:
         if isinstance(raw.cells, np.ndarray):
             return bool(np.isnan(raw.cells).all())
-        return bool(self._missing(raw.cells[:1]).all() and self._missing(raw.cells).all())
+        return bool(self.form.is_missing(raw.cells[:1]).all() and self.form.is_missing(raw.cells).all())
 
     def parse(self, raw: RawColumn, *, as_levels: bool) -> Column:
         if isinstance(raw.cells, np.ndarray):
             return self._levels(raw, raw.cells, None) if as_levels else Column(raw, raw.cells)
         cells = raw.cells.combine_chunks()
-        present = ~self._missing(cells)
+        present = ~self.form.is_missing(cells)
         valid = {mark: fits & present for mark, fits in readings(cells).items()}
         mark = self.form.decimal or proven_mark(valid) or self._unproven_mark(raw, cells, valid["."])
         numbers = to_floats(cells, valid[mark], mark)
-        numbers[np.isin(numbers, self._missing_numbers)] = np.nan
+        numbers[np.isin(numbers, self.form.missing_numbers)] = np.nan
         self.decimal_commas |= mark == "," and bool((matching(cells, ",") & valid[mark]).any())
         words = present & ~valid[mark]
         if not as_levels and words.any():
@@ -72,9 +70,6 @@ class ColumnParser:
                 "Fix it, or list it in data.missing to drop the row."
             )
         return Column(raw, numbers)
-
-    def _missing(self, cells: pa.Array | pa.ChunkedArray) -> Array:
-        return pc.is_in(pc.utf8_lower(cells), self._missing_words).to_numpy(zero_copy_only=False)
 
     def _cell(self, raw: RawColumn, row: int) -> str:
         return f"line {self.table.lines[row]}: {raw.title} holds {quoted(raw.cells[row].as_py())}"

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from fastrates.arrays import EPS, Array, norm, pieces
-from fastrates.errors import InputError
+from fastrates.errors import InputError, counted
 from fastrates.problem.datafile import limits
 from fastrates.problem.datafile.columns import Column
-from fastrates.problem.datafile.wording import counted, listed
+from fastrates.problem.datafile.wording import listed
 
 ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|index|identifier)$|^(id[\W_]|row$))|[a-z](Id|ID)$")
 SCALE_NOTES = {

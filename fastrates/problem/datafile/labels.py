@@ -3,11 +3,11 @@
 import numpy as np
 
 from fastrates.arrays import Array
-from fastrates.errors import InputError
+from fastrates.errors import InputError, counted
 from fastrates.problem.datafile.columns import Column, level_of
 from fastrates.problem.datafile.numerals import is_number, spelled, to_float
 from fastrates.problem.datafile.table import Table
-from fastrates.problem.datafile.wording import counted, listed, quoted
+from fastrates.problem.datafile.wording import listed, quoted
 
 
 def encode_labels(

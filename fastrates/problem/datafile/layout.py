@@ -6,12 +6,11 @@ Text alone does not make a header. A row is judged by how its cells compare with
 from collections import Counter
 from dataclasses import dataclass
 
-from fastrates.errors import InputError
+from fastrates.errors import InputError, counted
 from fastrates.problem.datafile import limits
 from fastrates.problem.datafile.dialect import COMMENT_MARKS, Record, usual_width
 from fastrates.problem.datafile.numerals import PADDING, is_number
 from fastrates.problem.datafile.options import Format
-from fastrates.problem.datafile.wording import counted
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from fastrates.arrays import Array
 from fastrates.errors import InputError
 from fastrates.problem.datafile import limits
-from fastrates.problem.datafile.numerals import GRAMMARS, PADDING, matching, to_float, to_floats
+from fastrates.problem.datafile.numerals import GRAMMARS, PADDING, matching, to_floats
 from fastrates.problem.datafile.options import Format
 from fastrates.problem.datafile.source import Source
 from fastrates.problem.datafile.table import RawColumn, Table
@@ -114,12 +114,12 @@ def _parse(batch: _Batch, form: Format) -> tuple[Array, Array, Array]:
     reject(repeated, "repeats an index of its row. Keep one of the two.")
 
     cells, mark = pc.list_element(pairs, 1), form.decimal or "."
-    missing = pc.is_in(pc.utf8_lower(cells), pa.array(sorted(form.missing))).to_numpy(zero_copy_only=False)
+    missing = form.is_missing(cells)
     valid = matching(cells, GRAMMARS[mark]) & ~missing
     if form.decimal is None:
         reject(matching(cells, ","), 'has a comma. If it is a decimal comma, set data.decimal = ",".')
     reject(~valid & ~missing, "has a value that is not a number. Fix it, or list it in data.missing.")
     values = to_floats(cells, valid, mark)
-    values[np.isin(values, [to_float(marker) for marker in form.missing])] = np.nan
+    values[np.isin(values, form.missing_numbers)] = np.nan
     reject(np.isinf(values), "is infinite. Fix it, or list it in data.missing to drop the row.")
     return rows, indices, values

@@ -2,11 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fastrates.arrays import Array
 from fastrates.errors import InputError, suggest
+from fastrates.problem.datafile.numerals import to_float
 from fastrates.problem.datafile.wording import quoted
+from fastrates.problem.schema import SCALES
 
-SCALES = ("range", "standard", "none")
 DELIMITERS = {"tab": "\t", "semicolon": ";", "pipe": "|", "comma": ",", "space": " "}
 DECIMALS = {"point": ".", "comma": ","}
 MISSING = frozenset({"", "?", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null"})
@@ -21,6 +27,14 @@ class Format:
     decimal: str | None
     skip: int | None
     missing: frozenset[str]
+
+    def is_missing(self, cells: pa.Array | pa.ChunkedArray) -> Array:
+        return pc.is_in(pc.utf8_lower(cells), pa.array(sorted(self.missing))).to_numpy(zero_copy_only=False)
+
+    @cached_property
+    def missing_numbers(self) -> list[float]:
+        """The markers as numbers, so that -999 also marks -999.0."""
+        return [to_float(marker) for marker in self.missing]
 
 
 def check_format(

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from fastrates.arrays import Array
-from fastrates.errors import InputError
+from fastrates.errors import InputError, counted
 from fastrates.problem.datafile import bundled
 from fastrates.problem.datafile.columns import Column, ColumnParser
 from fastrates.problem.datafile.delimited import read_delimited
@@ -18,7 +18,7 @@ from fastrates.problem.datafile.numerals import PADDING
 from fastrates.problem.datafile.options import Format, as_list, check_format, check_scale
 from fastrates.problem.datafile.source import Source, open_source
 from fastrates.problem.datafile.table import RawColumn, Table
-from fastrates.problem.datafile.wording import counted, lines_named, listed
+from fastrates.problem.datafile.wording import lines_named, listed
 
 OPENING_LINES = 300
 OPENING_CHARACTERS = 1_000_000
