@@ -129,6 +129,11 @@ class Problem:
         return Probes.spread(self.d, self.radius)
 
     @cached_property
+    def probe_risks(self) -> Array:
+        """The guide's R at the probes, as one row."""
+        return self.guide()(self.probes.points[None], ONE_ROW, 0)[0]
+
+    @cached_property
     def second_moment(self) -> Array:
         return self.risk.moment(np.ones_like, np.zeros(self.d))
 
@@ -288,7 +293,7 @@ class Problem:
 
     def detach(self) -> dict[str, Any]:
         """The solved state without the population's data, for `attach`."""
-        _ = self.metric, self.probes, self.worst_point, self.second_moment
+        _ = self.metric, self.probe_risks, self.worst_point, self.second_moment
         if self.d == 1 and isinstance(self.loss, Hinge):
             _ = self.line_excess
         state = {key: value for key, value in vars(self).items() if key != "population"}

@@ -43,10 +43,13 @@ class Geometry:
     flip: float
 
 
+_gauss_legendre = cache(np.polynomial.legendre.leggauss)  # each call solves an eigenproblem
+
+
 @cache
 def _clustered_rule(order: int) -> tuple[Array, Array]:
     """Gauss–Legendre on [0, 1] through a cosine map, which makes square-root end points analytic."""
-    nodes, weights = np.polynomial.legendre.leggauss(order)
+    nodes, weights = _gauss_legendre(order)
     angles = np.pi * (nodes + 1) / 2
     return np.sin(angles / 2) ** 2, weights * np.pi / 4 * np.sin(angles)
 
@@ -148,7 +151,7 @@ class RoundRisk(Risk):
         k, width = geometry.sphere_dimension - 1, LINK_WIDTHS[geometry.link] / geometry.strength
         bulk = min(1.0, 9 / np.sqrt(k))
         edges = np.arcsin(np.clip([(side * width - centre) / spread for side in (-1, 0, 1)], -bulk, bulk))
-        nodes, weights = np.polynomial.legendre.leggauss(self.orders[1])
+        nodes, weights = _gauss_legendre(self.orders[1])
         half = np.diff(edges, axis=0)[..., None] / 2
         angles = edges[:-1, ..., None] + half * (1 + nodes)
         xi = np.sin(angles)
@@ -240,7 +243,7 @@ class RoundRisk(Risk):
             result[unsure] = self.jet(w[unsure], 0)[0] - tangent[unsure]
         cancelled = np.flatnonzero((result < 1e-6 * abs(value)) & (norm(step) < 0.02))
         if cancelled.size:
-            nodes, weights = np.polynomial.legendre.leggauss(3)
+            nodes, weights = _gauss_legendre(3)
             path = base + step[cancelled, None] * (nodes[:, None] + 1) / 2
             result[cancelled] = dot(self.jet(path, 1)[1] - gradient, step[cancelled, None]) @ weights / 2
         return result

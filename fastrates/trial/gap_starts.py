@@ -3,7 +3,7 @@
 import numpy as np
 
 from fastrates.arrays import TINY, Array, norm, unit
-from fastrates.optimise.ball import ONE_ROW, Jet, Objective, exit_point, project
+from fastrates.optimise.ball import Jet, Objective, exit_point, project
 from fastrates.optimise.multistart import directions, explore, leaders
 from fastrates.problem.losses import smoothings
 from fastrates.problem.problem import Problem
@@ -32,7 +32,7 @@ def restless_samples(
         rows = rows[(signed.weights < 0).any(axis=1)]
     if not rows.size:
         return rows, np.zeros((0, len(probes)))
-    population = problem.guide()(probes[None], ONE_ROW, 0)[0]
+    population = problem.probe_risks
 
     def empirical(part: Samples, rows: Array, points: Array) -> Array:
         return part.risk(problem.loss, problem.ridge)(
