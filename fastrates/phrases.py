@@ -22,6 +22,12 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + ("" if number == 1 else "s")
 
 
+def joined(parts: Iterable[str]) -> str:
+    """As in "a, b and c"."""
+    words = list(parts)
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
 def size(n: float) -> str:
     """A sample size, as a person would write it."""
     return f"{n:,.0f}" if n < 1e8 else f"{n:.3g}".replace("e+0", "e").replace("e+", "e")

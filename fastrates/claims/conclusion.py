@@ -7,7 +7,7 @@ import pandas as pd
 
 from fastrates.claims.claim import Claim
 from fastrates.claims.informative import LARGEST_N, Stretch
-from fastrates.phrases import lower_limit, round_down, size, upper_limit
+from fastrates.phrases import joined, lower_limit, round_down, size, upper_limit
 
 # The verdict over all n is the first of these that any n has. So it holds only if it does wherever it speaks.
 PRECEDENCE = ("refuted", "measured", "inconclusive", "holds", "vacuous", "inapplicable")
@@ -151,4 +151,4 @@ def _where(some: pd.DataFrame, rows: pd.DataFrame) -> str:
     first, last = some.n.iloc[0], some.n.iloc[-1]
     if len(some) > 2 and rows.n.between(first, last).sum() == len(some):
         return f"every n tested from {size(first)} to {size(last)}"
-    return "n = " + " and ".join(filter(None, [", ".join(map(size, some.n.iloc[:-1])), size(last)]))
+    return f"n = {joined(map(size, some.n))}"

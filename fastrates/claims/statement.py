@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from fastrates.claims.claim import Claim
+from fastrates.phrases import joined
 from fastrates.problem.names import FACTS, may_lack_value
 
 Mark = Callable[[str], str]  # how a formula stands in a sentence
@@ -43,8 +44,7 @@ def statement(claim: Claim, mark: Mark = str) -> str:
     if claim.unknown_constant:
         clauses.insert(0, "for one constant C on every problem")
     if hypotheses := list(_hypotheses(claim, mark)):
-        *others, last = hypotheses
-        clauses.append(f"if {', '.join(others)} and {last}" if others else f"if {last}")
+        clauses.append(f"if {joined(hypotheses)}")
     opening = ", ".join(clauses)
     sentence = f"{opening[0].upper()}{opening[1:]}: {_inequality(claim, mark)}."
     return " ".join(sentence.split())  # a formula may have been typed over several lines

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from fastrates.phrases import joined
 from fastrates.report.selection import rows_of_claim
 from fastrates.report.tables.page_tables import PageTable, Row, claim_row, stated, without_blank_columns
 from fastrates.report.text.columns import searched_column
@@ -14,7 +15,6 @@ from fastrates.report.text.wording import (
     BLANK,
     at_most,
     is_unknown,
-    listed,
     lowered,
     needed_name,
     number,
@@ -137,7 +137,7 @@ def family(results: Results, finding: Any) -> PageTable:
     ]
     note = f"Each row is the hardest problem found at that {symbol}. "
     if shared:
-        note += f"All have {listed(f'{heading} = {cell}' for heading, cell in shared.items())}. "
+        note += f"All have {joined(f'{heading} = {cell}' for heading, cell in shared.items())}. "
     note += f"eⱼ is the unit vector along axis j. {ERRORS}"
     return PageTable("family", f"The family of problems along {symbol}", "profile.csv", rows, note)
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from fastrates.phrases import counted
+from fastrates.phrases import counted, joined
 from fastrates.problem.keys import SET_WORDS
 from fastrates.report.selection import Description, table_of
 from fastrates.report.text.columns import measured
-from fastrates.report.text.wording import at_most, listed, number, span, whole
+from fastrates.report.text.wording import at_most, number, span, whole
 from fastrates.store.results import Results
 
 POPULATIONS = {
@@ -25,7 +25,7 @@ def _range(problems: list[Description], key: str) -> str:
 
 def _losses(names: Iterable[str]) -> str:
     distinct = [name.replace("_", " ") for name in dict.fromkeys(names)]
-    return f"the {listed(distinct)} loss{'es' if len(distinct) > 1 else ''}"
+    return f"the {joined(distinct)} loss{'es' if len(distinct) > 1 else ''}"
 
 
 def _set_of(about: Description) -> str:
@@ -43,7 +43,7 @@ def _sets(problems: list[Description]) -> str:
             phrases.append(f"a list W of {count} predictors, with norms up to B = {_range(some, 'radius')}")
         else:
             phrases.append(f"{words} W of radius B = {_range(some, 'radius')}")
-    return listed(phrases)
+    return joined(phrases)
 
 
 def _finite_sets(problems: list[Description], searched: str, exact: str) -> Iterator[str]:
@@ -65,7 +65,7 @@ def setting(asked: dict[str, Any], versions: dict[str, str]) -> str:
     ridge = f"a ridge of μ = {_range(problems, 'ridge')}" if any(p["ridge"] for p in problems) else "no ridge"
     return (
         f"We used fastrates {versions['fastrates']} with seed {asked['config']['seed']} on "
-        f"{counted(len(problems), 'problem')}: linear prediction from {listed(sources)} in d = "
+        f"{counted(len(problems), 'problem')}: linear prediction from {joined(sources)} in d = "
         f"{_range(problems, 'd')}, with {losses} and {ridge}, "
         f"over {_sets(problems)}."
     )
@@ -77,11 +77,11 @@ def search(info: dict[str, Any], candidates: int, has_delta: bool) -> str:
     spans = (
         f"{name} = {span(number(min(asked[key])), number(max(asked[key])))}" for key, name in ranges.items()
     )
-    sets = listed(SET_WORDS[name] for name in asked.get("sets", ["ball"]))
+    sets = joined(SET_WORDS[name] for name in asked.get("sets", ["ball"]))
     return (
         f"We used fastrates {info['versions']['fastrates']} with seed {info['seed']} to search "
         f"{counted(candidates, 'problem')} for one that breaks a claim: linear prediction over {sets} as W, "
-        f"with norms up to B, a ridge μ and {_losses(asked['losses'])}, at {listed(spans)}, within each "
+        f"with norms up to B, a ridge μ and {_losses(asked['losses'])}, at {joined(spans)}, within each "
         "claim's hypotheses."
         + (" The search was interrupted, so this is its best so far." if asked["interrupted"] else "")
     )
@@ -170,7 +170,7 @@ def of_verdicts(results: Results) -> Iterator[str]:
 def of_learners(results: Results) -> Iterator[str]:
     learners = {column.learner for column in measured(results).values()} - {"erm", ""}
     if learners:
-        names = listed(f"“{name}”" for name in sorted(learners))
+        names = joined(f"“{name}”" for name in sorted(learners))
         yield f"Besides ERM, we ran {names} on the same samples."
 
 

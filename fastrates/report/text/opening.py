@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from fastrates.claims.standing import Standing, standings, worst_first
-from fastrates.phrases import counted
+from fastrates.phrases import counted, joined
 from fastrates.report.tables.search_tables import followed_trend
 from fastrates.report.text import statements
 from fastrates.report.text.columns import measured, searched_column
@@ -15,7 +15,6 @@ from fastrates.report.text.wording import (
     at_least,
     at_most,
     fitted_slope,
-    listed,
     need,
     number,
     slope,
@@ -185,7 +184,7 @@ def audit_findings(results: Results) -> list[Finding]:
     ]
     outcome = f"Every step held in all {counted(totals.checks.sum(), 'check')}."
     if failing:
-        outcome = f"The step {listed(failing)}."
+        outcome = f"The step {joined(failing)}."
         if results.info["audit"]["as_printed"] or results.info["audit"]["r"] is not None:
             outcome += " The steps choice_of_r and conclusion are proved only for the corrected proof's r."
         if totals.failures[["deviation", "conclusion"]].any():

@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -158,11 +157,6 @@ def fitted_slope(rate: Any, level: str = "") -> str:
         return f"{slope(rate.slope)} (no interval)"
     value, low, high = slope_texts(rate)
     return f"{value} ({level}{low} to {high})"
-
-
-def listed(items: Iterable[str]) -> str:
-    *first, last = items
-    return f"{', '.join(first)} and {last}" if first else last
 
 
 def statistic(symbol: str, delta: float) -> str:

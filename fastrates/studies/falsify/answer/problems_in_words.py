@@ -6,16 +6,12 @@ from collections import Counter
 import numpy as np
 
 from fastrates.arrays import norm
-from fastrates.phrases import counted, size
+from fastrates.phrases import counted, joined, size
 from fastrates.problem.keys import SET_WORDS
 from fastrates.studies.falsify.problems.candidates import Candidates
 from fastrates.studies.falsify.search.evolve import Find
 from fastrates.studies.falsify.target import LEAST_CHANCE, RARE, Target
 from fastrates.studies.falsify.trend.ladders import AXES
-
-
-def joined(parts: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
 
 
 def setting_in_words(axis: str, value: float, digits: int = 3) -> str:

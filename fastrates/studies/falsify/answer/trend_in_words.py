@@ -3,7 +3,8 @@
 import numpy as np
 
 from fastrates.claims.claim import Claim
-from fastrates.studies.falsify.answer.problems_in_words import joined, problem_in_words, setting_in_words
+from fastrates.phrases import joined
+from fastrates.studies.falsify.answer.problems_in_words import problem_in_words, setting_in_words
 from fastrates.studies.falsify.search.confirm import Judged
 from fastrates.studies.falsify.trend.ladders import AXES, LEAST_DELTA_TO_GROW
 from fastrates.studies.falsify.trend.profile import Profile, growing, hopeless, overall_trend

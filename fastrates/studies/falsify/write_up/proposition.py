@@ -10,10 +10,9 @@ import numpy as np
 
 from fastrates.arrays import Array, norm
 from fastrates.claims.statement import as_formula, statement
-from fastrates.phrases import counted, round_down, round_up
+from fastrates.phrases import counted, joined, round_down, round_up
 from fastrates.populations.population import weighted_atoms
 from fastrates.problem.names import GIVEN, VARIABLES, value_of, values_of
-from fastrates.studies.falsify.answer.problems_in_words import joined
 from fastrates.studies.falsify.write_up.bad_event import BadEvent, BadSample, what_fails
 from fastrates.studies.falsify.write_up.counterexample import Counterexample
 from fastrates.trial.names import AT_W
