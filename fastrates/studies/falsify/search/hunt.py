@@ -21,9 +21,11 @@ from fastrates.studies.falsify.search.evolve import SUSPECT_RATIOS, Find, Leg, r
 from fastrates.studies.falsify.search.pool import Pool, Workers, first_of_each, ranked
 from fastrates.studies.falsify.search.shrink import EASY_TRIALS
 from fastrates.studies.falsify.target import EXACT, LEAST_CHANCE, RARE, Target
+from fastrates.studies.falsify.trend.ladders import ladders
 from fastrates.studies.falsify.trend.profile import overall_trend
 from fastrates.studies.falsify.trend.profiler import Profiler
 from fastrates.studies.falsify.trend.rule import UNCLEAR
+from fastrates.studies.falsify.trend.survey import Survey
 
 # At effort 1: how many members evolve, and its generations when scouting, when going deeper, and at one δ.
 PAIR_BUDGET = {"size": 40, "scout": 6, "deepen": 30, "refine": 22}
@@ -44,7 +46,8 @@ class Hunt:
 
     def __init__(self, target: Target, seed: int, workers: Workers, tell: Callable[["Hunt"], None]) -> None:
         self.target, self.pool = target, Pool(target, seed, workers, lambda: tell(self))
-        self.profiler = Profiler(self.pool)
+        followed = ladders(target) if target.space.profiles else []
+        self._survey, self.profiler = Survey(self.pool, followed), Profiler(self.pool, followed)
         self._confirmed: Judged | None = None
         self.measured: dict[int, Judged] = {}  # by δ's place in the list
         self.finished = False
@@ -60,8 +63,8 @@ class Hunt:
             stars = self._explore(wider_families(self.target), 0.4)
             self._refine(lambda find: not find.family.is_pair, 1, 0.45)
             self._convict()
-            self.profiler.climb(stars, 0.55)
-            self.profiler.search(0.8)
+            self._survey.climb(stars, 0.55)
+            self._survey.search(0.8)
             self._convict()
         if not self.pool.finds:
             raise InputError(self._why_nothing())
@@ -113,7 +116,7 @@ class Hunt:
         """Scout every family with every loss, and go on with the most promising. Returns all their finds."""
         pairs = product(families, enumerate(self.target.space.losses))
         scouts = [self._leg(family, place, "scout") for family, (place, loss) in pairs if family.suits(loss)]
-        found = ranked(self._run_legs(scouts, (self.pool.done + until) / 2))
+        found = ranked(self._run_legs(scouts, self.pool.part_way(until)))
         # Every family goes on with its best loss, as a slow starter may end far ahead.
         leaders = first_of_each([*first_of_each(found, lambda find: find.family.name), *first_of_each(found)])
         count = round((len(families) + 1) * max(self.target.space.effort, 1) ** (1 / 3))

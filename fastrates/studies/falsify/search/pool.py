@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fastrates.studies.falsify.search.evolve import Find, Outcome
-from fastrates.studies.falsify.target import Target
+from fastrates.studies.falsify.target import LEAST_CHANCE, Rung, Target
 
 # Calls a function with each tuple of arguments, and yields the places and the results as they finish.
 Workers = Callable[[Callable[..., Any], Sequence[tuple[Any, ...]]], Iterator[tuple[int, Any]]]
@@ -38,6 +38,15 @@ class Pool:
     def valid(self) -> int:
         """How many candidates the claim was tested on."""
         return self.scored - self.undefined - self.outside
+
+    def on(self, rung: Rung) -> list[Find]:
+        """The finds on a rung that a run can measure at their own δ, the hardest first."""
+        found = (f for f in self.finds if (f.rung == rung and not f.clear) or rung == ("delta", f.delta))
+        return ranked(find for find in found if not find.delta < LEAST_CHANCE[find.method])
+
+    def part_way(self, until: float, steps: int = 2) -> float:
+        """What `done` will be after the first of so many equal steps to `until`."""
+        return self.done + (until - self.done) / steps
 
     def next_seed(self) -> int:
         self._seeds_given += 1
