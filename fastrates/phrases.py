@@ -1,6 +1,7 @@
 """Phrases for messages."""
 
 import difflib
+import math
 import re
 import shlex
 import sys
@@ -31,6 +32,18 @@ def joined(parts: Iterable[str]) -> str:
 def size(n: float) -> str:
     """A sample size, as a person would write it."""
     return f"{n:,.0f}" if n < 1e8 else f"{n:.3g}".replace("e+0", "e").replace("e+", "e")
+
+
+def chance_digits(chance: float, digits: int) -> int:
+    """How many digits a probability needs to show so many of its distance from 0, ½ or 1."""
+    distance = min(abs(chance - 0.5), 1 - chance) if chance > 0.25 else 0.0
+    extra = max(-math.floor(math.log10(distance)) - 1, 0) if distance > 0 else 0
+    return min(digits + extra, TRUSTED_DIGITS)
+
+
+def label_law(chance: str) -> str:
+    """How a point is labelled, given P(y = +1) as it is to be printed."""
+    return {"1": "y = +1", "0": "y = −1"}.get(chance, f"P(y = +1) = {chance}")
 
 
 def _rounded(value: float, digits: int, direction: str) -> float:

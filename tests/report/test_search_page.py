@@ -109,6 +109,15 @@ def test_a_wrong_rate_opens_with_its_family(wrong_rate, capsys):
     assert re.search(r"wrong rate.*grows along d.*\n.*" + re.escape(FORMULA), capsys.readouterr().out)
 
 
+def test_a_tiny_bias_keeps_its_digits_in_the_family(wrong_rate):
+    nearly = {"weights": "[0.5000002, 0.4999998]", "p_positive": "[0.99999997, 0.50000000075]"}
+    family = rows(changed(wrong_rate, profile=wrong_rate.profile.assign(**nearly)), "family")
+    assert family[0]["points and their probabilities"].splitlines() == [
+        "x = 1, P(y = +1) = 0.99999997: 0.5000002;",
+        "x = −0.5, P(y = +1) = 0.50000000075: 0.4999998",
+    ]
+
+
 def test_a_star_is_three_rows_and_its_labels_do_not_overlap(wrong_rate):
     assert [row["point x"] for row in rows(wrong_rate, "population")] == [
         "0.01·e₁",

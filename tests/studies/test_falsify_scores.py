@@ -9,6 +9,7 @@ from scipy import stats
 import fastrates as fr
 from fastrates.config.falsify import load_search
 from fastrates.studies.falsify.answer.ceiling import ceiling
+from fastrates.studies.falsify.answer.problems_in_words import problem_in_words
 from fastrates.studies.falsify.problems.candidates import Candidates
 from fastrates.studies.falsify.problems.families import FORK, SIMPLE, simple_families, wider_families
 from fastrates.studies.falsify.scoring.cells import bulk_cells, tail_cells
@@ -162,6 +163,14 @@ def test_idle_atoms_and_axes_are_dropped_and_numbers_rounded(simplify):
     find = simplify(aimed, Find(messy, SIMPLE[0], 0, np.zeros(7), ratio, 100, EXACT, 0.0, False))
     assert find.candidate.support()["points"] == [[1.0]] and find.candidate.ridge[0] in (1, 10)
     assert find.ratio == pytest.approx(5, rel=1e-3)  # ε(ŵ) is the mean label's square over 2μ
+
+
+def test_points_on_a_line_are_told_with_their_labels():
+    pair = one(fr.Hinge(), [[1.0], [-0.997]], [0.5078, 0.4922], 2.0)
+    assert problem_in_words(pair, 3) == (
+        "2 points on a line (x = 1 with y = +1 and weight 0.5078; x = 0.997 with y = −1 and weight 0.4922), "
+        "hinge loss, B = 2 and n = 10"
+    )
 
 
 def test_the_ceiling_comes_from_a_claim_of_the_same_shape():

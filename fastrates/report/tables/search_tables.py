@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from fastrates.phrases import joined
+from fastrates.phrases import chance_digits, joined, label_law
 from fastrates.report.selection import rows_of_claim
 from fastrates.report.tables.page_tables import PageTable, Row, claim_row, stated, without_blank_columns
 from fastrates.report.text.columns import searched_column
@@ -145,11 +145,7 @@ def family(results: Results, finding: Any) -> PageTable:
 def _in_brief(rung: Any) -> str:
     """A rung's population, with a line for each kind of point."""
     kinds = _kinds(json.loads(rung.points), json.loads(rung.weights), json.loads(rung.p_positive), (3, 3))
-    labels = {"1": "y = +1", "0": "y = −1"}
-    lines = [
-        f"x = {point}, {labels.get(chance, f'P(y = +1) = {chance}')}: {weight}"
-        for point, weight, chance in kinds
-    ]
+    lines = [f"x = {point}, {label_law(chance)}: {weight}" for point, weight, chance in kinds]
     return ";\n".join(lines) if len(lines) <= MOST_KINDS else "see the config"
 
 
@@ -185,14 +181,14 @@ def _kinds(
 ) -> Iterator[tuple[str, str, str]]:
     """Each point with its two probabilities. Those that differ only in their second axis share a row.
 
-    `digits` are those of a coordinate, and of a point's probability.
+    `digits` are those of a coordinate, and of a probability.
     """
-    kinds: dict[tuple[str, str, str], list[int]] = {}
+    kinds: dict[tuple[str, ...], list[int]] = {}
     for x, weight, chance in zip(points, weights, chances, strict=True):
         used = [j for j, coordinate in enumerate(x, 1) if coordinate and j > 1]
         leans = used if len(used) == 1 and len(x) > MOST_LISTED else []
-        probability = number(weight, 6 if weight > 0.999 else digits[1])
-        kinds.setdefault((_point(x, leans, digits[0]), probability, number(chance, 6)), []).extend(leans)
+        probabilities = (number(one, chance_digits(one, digits[1])) for one in (weight, chance))
+        kinds.setdefault((_point(x, leans, digits[0]), *probabilities), []).extend(leans)
     for (point, weight, chance), axes in kinds.items():
         if len(axes) == 1:
             point = point.replace("ⱼ", lowered(str(axes[0])))

@@ -2,11 +2,12 @@
 
 import math
 from collections import Counter
+from typing import Any
 
 import numpy as np
 
 from fastrates.arrays import norm
-from fastrates.phrases import counted, joined, size
+from fastrates.phrases import chance_digits, counted, joined, label_law, size
 from fastrates.problem.keys import SET_WORDS
 from fastrates.studies.falsify.problems.candidates import Candidates
 from fastrates.studies.falsify.search.evolve import Find
@@ -20,10 +21,20 @@ def setting_in_words(axis: str, value: float, digits: int = 3) -> str:
 
 
 def _chance(chance: float, digits: int) -> str:
-    """With so many digits of its distance from 0, ½ or 1, whichever is nearest."""
-    distance = min(abs(chance - 0.5), 1 - chance) if chance > 0.25 else 0.0
-    extra = max(-math.floor(math.log10(distance)) - 1, 0) if distance else 0
-    return f"{chance:.{min(digits + extra, 13)}g}"
+    return f"{chance:.{chance_digits(chance, digits)}g}"
+
+
+def _kinds(support: dict[str, Any], digits: int) -> list[str]:
+    """On a line, each point in full. Otherwise those with the same norm and weight go together."""
+    points, weights = np.array(support["points"]), [_chance(weight, 2) for weight in support["weights"]]
+    if points.shape[1] == 1:
+        labels = (label_law(_chance(chance, digits)) for chance in support["p_positive"])
+        return [
+            f"x = {x:.{digits}g} with {label} and weight {weight}"
+            for x, label, weight in zip(points[:, 0], labels, weights, strict=True)
+        ]
+    alike = Counter(zip((f"{length:.2g}" for length in norm(points)), weights, strict=True))
+    return [f"{count} of norm {length} and weight {weight}" for (length, weight), count in alike.items()]
 
 
 def _points(one: Candidates, digits: int) -> str:
@@ -33,12 +44,8 @@ def _points(one: Candidates, digits: int) -> str:
         where = f" in {d} dimensions" if d > 1 else ""
         return f"one point{length}{where} with P(y = +1) = {_chance(support['p_positive'][0], digits)}"
     points = f"{len(support['points'])} points {'on a line' if d == 1 else f'in {d} dimensions'}"
-    lengths = norm(np.array(support["points"]))
-    kinds = Counter((f"{x:.2g}", _chance(p, 2)) for x, p in zip(lengths, support["weights"], strict=True))
-    if len(kinds) > 3:
-        return points
-    sizes = [f"{count} of norm {length} and weight {weight}" for (length, weight), count in kinds.items()]
-    return f"{points} ({'; '.join(sizes)})"
+    kinds = _kinds(support, digits)
+    return points if len(kinds) > 3 else f"{points} ({'; '.join(kinds)})"
 
 
 def _set(one: Candidates, digits: int) -> str:
