@@ -12,17 +12,18 @@ from typer.testing import CliRunner
 
 import fastrates as fr
 from fastrates.cli import app
-from fastrates.config.falsify import load_search
+from fastrates.config.falsify import DELTAS, load_search
 from fastrates.execution.observer import Observer
 from fastrates.stats.intervals import Estimate
 from fastrates.studies.falsify.search.pricing import priced
 from fastrates.studies.falsify.target import aim_at
 from fastrates.studies.falsify.trend.ladders import Ladder, ladders
 from fastrates.studies.falsify.trend.profile import Profile, growing
+from fastrates.studies.falsify.trend.profiler import hardest_at_its_delta
 from fastrates.studies.falsify.trend.rule import trend_of
 
 STEPS, SIZES, DIMENSIONS = 10.0 ** np.arange(6), 10.0 ** np.linspace(0, 12, 9), 2.0 ** np.arange(7)
-TAILS = -np.log([0.5, 0.05, 0.01, 1e-3, 1e-6, 1e-9, 1e-12, 1e-30, 1e-100, 1e-300])
+TAILS = -np.log(DELTAS)
 # What averaged SGD with step 1/(μt) needs of G²/(μn) at n = 1 to 1e5, from simulations of a coin.
 AVERAGED = np.array([0.17, 0.26, 0.75, 1.42, 2.18, 2.96])
 SGD = {"kind": "sgd", "step": "1 / (mu * t)"}
@@ -73,6 +74,24 @@ def test_growth_within_the_errors_is_a_close_call():
     doubtful = trend_of(STEPS, AVERAGED, 0.08 * AVERAGED)
     assert doubtful.name == "unclear" and doubtful.close and doubtful.deciding == [3, 4, 5]
     assert trend_of(TAILS[:5], TAILS[:5], 0 * TAILS[:5], may_grow=False).name == "unclear"
+
+
+def test_a_problem_from_another_ladder_keeps_a_slow_rise_in_delta_from_growing():
+    """The claim `optimistic` needs more at δ = 0.5 than anywhere, but a search can fall short there."""
+
+    def row(delta, value, error=0.0):
+        needed = Estimate(value, value - error, value + error)
+        return SimpleNamespace(find=SimpleNamespace(delta=delta), needed=needed)
+
+    def trend(rows):
+        return trend_of(TAILS, np.array([one.needed.value for one in rows]), 0 * TAILS).name
+
+    constants = [0.7, 0.49, 0.444, 0.416, 0.382, 0.378, 0.382, 0.424, 0.53, 0.651]
+    frontier = [row(delta, value) for delta, value in zip(DELTAS, constants, strict=True)]
+    star, lucky = row(0.5, 1.05, 0.02), row(0.05, 0.56, 0.04)
+    mended = [hardest_at_its_delta(one, [lucky, star]) for one in frontier]
+    assert mended == [star, *frontier[1:]]
+    assert (trend(frontier), trend(mended)) == ("grows", "unclear")
 
 
 def aimed(claim, learner=None, **falsify):

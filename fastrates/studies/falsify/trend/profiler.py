@@ -15,6 +15,18 @@ from fastrates.studies.falsify.trend.visit import must_move
 MORE_TRIALS = (6, 36)  # the factors by which a close call is measured again
 
 
+def hardest_at_its_delta(row: Judged, others: list[Judged]) -> Judged:
+    """This row, unless another with its δ is clearly harder. A narrow lead among many is mostly luck.
+
+    A score can underrate a problem that another ladder then measures. Left low, the first rungs of δ would
+    make a slow rise look like growth.
+    """
+    harder = (
+        one for one in others if one.find.delta == row.find.delta and one.needed.low > FLAT * row.needed.value
+    )
+    return max(harder, key=lambda one: one.needed.low, default=row)
+
+
 class Profiler:
     """`profiles` are as far as they have been measured."""
 
@@ -38,12 +50,13 @@ class Profiler:
 
     def measure(self, frontier: list[Judged], until: float) -> None:
         """`frontier` has the hardest problem at each δ, already measured."""
-        for row in self._like_with_like(frontier):
-            self._record(Rung("delta", row.find.delta), row)
         rungs = dict.fromkeys(rung for one in self._ladders if one.axis != "delta" for rung in one.rungs)
         self._measure(
             {rung: finalists(self._pool.on(rung), 3) for rung in rungs}, 1, self._pool.part_way(until)
         )
+        others = list(self._measured.values())
+        for row in self._like_with_like([hardest_at_its_delta(row, others) for row in frontier]):
+            self._record(Rung("delta", row.find.delta), row)
         for factor in MORE_TRIALS:
             close = {
                 Rung(profile.ladder.axis, value): [row.find]
