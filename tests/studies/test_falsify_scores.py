@@ -185,9 +185,10 @@ def test_the_ceiling_comes_from_a_claim_of_the_same_shape():
 
 
 def test_a_hypothesis_on_n_alone_moves_the_start_of_its_range():
-    for need, start in (("n >= 1e6", 1e6), ("n <= 50", 1), ("n >= 1e6 * d", 1)):
+    starts = {"n >= 2": 2, "n > 1e6": 1e6 + 1, "ln(n) >= 20": 485_165_196, "n <= 50": 1, "n >= 1e6 * d": 1}
+    for need, start in starts.items():
         search = load_search({"claim": {"a": {"bound": "1 / n", "needs": [need]}}})
-        assert 0.97 * start <= aim_at(search.claims[0], search.space).space.n[0] <= start
+        assert aim_at(search.claims[0], search.space).space.n[0] == start
 
 
 def test_scores_that_no_run_confirms_do_not_lose_the_search():

@@ -158,12 +158,17 @@ def _sets(claim: Claim, space: Space) -> list[str]:
 
 def _sizes(claim: Claim, space: Space) -> tuple[float, float]:
     """Where n starts decides the method, so a hypothesis such as n >= 1e6 must move that start."""
-    sizes = np.geomspace(*space.n, 2000)
-    allowed = np.ones(len(sizes), bool)
-    for inequality in claim.hypotheses.inequalities:
-        if inequality.names == {"n"}:
-            allowed &= inequality.holds({"n": sizes})
-    low = max(space.n[0], math.floor(sizes[max(int(allowed.argmax()) - 1, 0)]))
+    on_n = [inequality for inequality in claim.hypotheses.inequalities if inequality.names == {"n"}]
+
+    def allows(sizes: Array) -> Array:
+        return np.all([np.ones(len(sizes), bool), *(one.holds({"n": sizes}) for one in on_n)], axis=0)
+
+    low, high = space.n
+    while low < high and not allows(np.array([low], float))[0]:
+        sizes = np.unique(np.rint(np.geomspace(low, high, 2000)))
+        if not (first := int(allows(sizes).argmax())):
+            break
+        low, high = int(sizes[first - 1]) + 1, int(sizes[first])
     return (2 if low == 1 < space.n[1] and _vanishes_at_one(claim, "n") else low), space.n[1]
 
 
