@@ -48,7 +48,8 @@ def test_extension_scripts(name, words, run_script):
     assert all(word in printed for word in words)
 
 
-def test_the_notebook(tmp_path):
+def test_the_notebook(tmp_path, monkeypatch):
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")  # starting workers would take longer than the work
     notebook = nbformat.read(ROOT / "experiments" / "conjecture.ipynb", 4)
     nbclient.execute(notebook, cwd=tmp_path, timeout=300)
     ordinary, search, check, figure = (str(cell.outputs) for cell in notebook.cells if "outputs" in cell)

@@ -139,7 +139,9 @@ BLOWS = {
 
 def test_a_run_survives_each_kind_of_kill_with_nothing_lost_or_changed(tmp_path):
     # Far more trials than can finish, so that every blow finds the run at work.
-    config, out = COIN | {"n": [10**6], "trials": 10**6}, tmp_path / "out"
+    # On the line, no worker has to load Numba.
+    line = COIN["data"] | {"points": [[1], [0.5], [-0.6]]}
+    config, out = COIN | {"n": [10**6], "trials": 3 * 10**6, "data": line}, tmp_path / "out"
     (tmp_path / "long.toml").write_text(tomli_w.dumps(config))
     command = ("run", tmp_path / "long.toml", "--out", out, "--jobs", 2, "--no-report")
 
