@@ -15,6 +15,7 @@ from fastrates.cli import app
 from fastrates.config.falsify import DELTAS, load_search
 from fastrates.execution.observer import Observer
 from fastrates.stats.intervals import Estimate
+from fastrates.studies.falsify.answer.trend_in_words import movement
 from fastrates.studies.falsify.search.pricing import priced
 from fastrates.studies.falsify.target import aim_at
 from fastrates.studies.falsify.trend.ladders import Ladder, ladders
@@ -92,6 +93,20 @@ def test_a_problem_from_another_ladder_keeps_a_slow_rise_in_delta_from_growing()
     mended = [hardest_at_its_delta(one, [lucky, star]) for one in frontier]
     assert mended == [star, *frontier[1:]]
     assert (trend(frontier), trend(mended)) == ("grows", "unclear")
+
+
+@pytest.mark.parametrize(
+    ("values", "words"),
+    [
+        ([2, 4, 8], "goes like n^0.5"),
+        ([16, 3, 1], "goes like n^-1"),
+        ([0.054, 1, 1], "rises"),
+        ([3, 1, 0], "falls"),
+        ([1, 7, 6], "changes"),
+    ],
+)
+def test_a_setting_is_given_a_power_only_if_it_follows_one(values, words):
+    assert movement("n", np.log([4, 16, 64]), np.array(values, float)) == words
 
 
 def aimed(claim, learner=None, **falsify):

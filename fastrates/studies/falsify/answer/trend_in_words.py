@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from fastrates.arrays import Array
 from fastrates.claims.claim import Claim
 from fastrates.phrases import joined
 from fastrates.studies.falsify.answer.problems_in_words import problem_in_words, setting_in_words
@@ -37,6 +38,15 @@ def _law(profile: Profile) -> str:
     return f"about like {power}, which fits better than a logarithm"
 
 
+def movement(scale: str, logs: Array, values: Array) -> str:
+    """How values move with a scale, given its logarithms. A power is named only if every step is near it."""
+    if (values > 0).all():
+        exponent, steps = np.polyfit(logs, np.log(values), 1)[0], np.diff(np.log(values)) / np.diff(logs)
+        if (np.abs(steps - 1.25 * exponent) < 0.75 * abs(exponent)).all():  # from half of it to twice
+            return f"goes like {_power(scale, exponent)}"
+    return "rises" if (np.diff(values) >= 0).all() else "falls" if (np.diff(values) <= 0).all() else "changes"
+
+
 def _others(profile: Profile) -> str:
     """How the other settings of the hardest problems move over the deciding rungs."""
     ladder, moves = profile.ladder, []
@@ -44,10 +54,7 @@ def _others(profile: Profile) -> str:
     for name in profile.moving:
         values = np.array([row.find.setting(name) for row in profile.deciding])
         listed = joined([setting_in_words(name, value, 2) for value in values])
-        steps, how = np.diff(values), "changes"
-        if (values > 0).all() and (steps * steps.sum() >= 0).all():
-            how = f"goes like {_power(ladder.scale_symbol, np.polyfit(logs, np.log(values), 1)[0])}"
-        moves.append(f"{AXES[name].symbol} {how} (it is {listed})")
+        moves.append(f"{AXES[name].symbol} {movement(ladder.scale_symbol, logs, values)} (it is {listed})")
     return f"Along the way {joined(moves)}." if moves else "The other settings can stay as they are."
 
 
