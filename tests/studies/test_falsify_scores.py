@@ -173,6 +173,14 @@ def test_points_on_a_line_are_told_with_their_labels():
     )
 
 
+def test_points_off_the_line_are_told_with_their_noise():
+    z = [[1.0, 0], [-1.0, 0], [0, 1.0], [0, -1.0], [0.3, 0.4]]
+    star = one(fr.Hinge(), z, [0.2002, 0.1998, 0.2002, 0.1998, 0.2], 2.0)
+    words = problem_in_words(star, 3)
+    assert "2 of norm 1 and weight 0.4, with P(y = +1) = 0.5005" in words
+    assert "1 of norm 0.5 and weight 0.2)" in words or "1 of norm 0.5 and weight 0.2;" in words
+
+
 def test_the_ceiling_comes_from_a_claim_of_the_same_shape():
     x, logarithm = math.log(1e6), math.log(4e6 * math.e)
     for keys, name, root in [({}, "sharp", 4), ({"scope": "erm", "needs": ["convex"]}, "sharp_erm", 2)]:

@@ -2,6 +2,7 @@
 
 import math
 import tomllib
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -16,12 +17,17 @@ from fastrates.config.falsify import DELTAS, load_search
 from fastrates.execution.observer import Observer
 from fastrates.stats.intervals import Estimate
 from fastrates.studies.falsify.answer.trend_in_words import movement
+from fastrates.studies.falsify.problems.families import SIMPLE
+from fastrates.studies.falsify.problems.genes import Gene
+from fastrates.studies.falsify.search.evolve import Breeder
 from fastrates.studies.falsify.search.pricing import priced
-from fastrates.studies.falsify.target import aim_at
+from fastrates.studies.falsify.target import Rung, aim_at
 from fastrates.studies.falsify.trend.ladders import Ladder, ladders
+from fastrates.studies.falsify.trend.moving import must_move
 from fastrates.studies.falsify.trend.profile import Profile, growing
 from fastrates.studies.falsify.trend.profiler import hardest_at_its_delta
 from fastrates.studies.falsify.trend.rule import trend_of
+from fastrates.studies.falsify.trend.visit import with_settings
 
 STEPS, SIZES, DIMENSIONS = 10.0 ** np.arange(6), 10.0 ** np.linspace(0, 12, 9), 2.0 ** np.arange(7)
 TAILS = -np.log(DELTAS)
@@ -113,6 +119,34 @@ def aimed(claim, learner=None, **falsify):
     learners = {"it": learner} if learner else {}
     search = load_search({"claim": {"mine": claim}, "learner": learners, "falsify": falsify})
     return priced(aim_at(search.claims[0], search.space))
+
+
+def hardest_on(target, n, rank, **settings):
+    """The hardest star of coins at this n, with these settings held."""
+    held = replace(target.space, **{name: (value, value) for name, value in settings.items()})
+    rung, family = Rung("n", n), SIMPLE[0].star(rank)
+    breeder = Breeder(replace(target, space=held, rung=rung), family, 0, np.random.default_rng(0))
+    breeder.admit(np.random.default_rng(0).random((200, family.limits.shape[1])), 20)
+    breeder.evolve(10, family.limits)
+    (found,) = breeder.finds(breeder.members[:1])
+    free = Breeder(replace(target, rung=rung), family, 0, np.random.default_rng(0))
+    wanted = {gene: np.array([found.setting(gene.name.lower())]) for gene in Gene if gene != Gene.DELTA}
+    return replace(found, genes=with_settings(found.genes[None], wanted, free)[0])
+
+
+def test_a_star_that_leads_by_a_constant_factor_is_no_part_of_the_family():
+    """A coin of mean 1/√n has an excess risk of order B/√n under the hinge, on one axis as on many."""
+    target = aimed({"bound": "C * B * X / n", "scope": "mean"}, losses=["hinge"], ridge=0, norm=1)
+    coin, star = hardest_on(target, 1e4, 1, radius=0.1), hardest_on(target, 1e8, 8, radius=0.01)
+    assert star.ratio > 50 * coin.ratio and must_move(target, coin, star, star.ratio / coin.ratio) == ()
+
+
+def test_a_star_that_the_growth_needs_is_part_of_the_family():
+    """With n = d and B = √d, the hinge misses a share 1/e of the axes. No single axis can hide so well."""
+    claim = {"bound": "C * (B / n + sqrt(B * risk_opt / n))", "scope": "mean"}
+    target = aimed(claim, losses=["hinge"], ridge=0, norm=1)
+    first, last = hardest_on(target, 2, 2, radius=1.5), hardest_on(target, 32, 32, radius=5.8)
+    assert set(must_move(target, first, last, last.ratio / first.ratio)) == {"radius", "d"}
 
 
 def test_each_free_axis_has_a_ladder_to_the_end_of_its_range():

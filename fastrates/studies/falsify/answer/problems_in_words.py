@@ -25,16 +25,22 @@ def _chance(chance: float, digits: int) -> str:
 
 
 def _kinds(support: dict[str, Any], digits: int) -> list[str]:
-    """On a line, each point in full. Otherwise those with the same norm and weight go together."""
+    """On a line, each point in full. Otherwise those with the same norm, weight and noise go together."""
     points, weights = np.array(support["points"]), [_chance(weight, 2) for weight in support["weights"]]
+    labels = [label_law(_chance(chance, digits)) for chance in support["p_positive"]]
     if points.shape[1] == 1:
-        labels = (label_law(_chance(chance, digits)) for chance in support["p_positive"])
         return [
             f"x = {x:.{digits}g} with {label} and weight {weight}"
             for x, label, weight in zip(points[:, 0], labels, weights, strict=True)
         ]
-    alike = Counter(zip((f"{length:.2g}" for length in norm(points)), weights, strict=True))
-    return [f"{count} of norm {length} and weight {weight}" for (length, weight), count in alike.items()]
+    # Only y·x counts, so a sure label says nothing without its point's direction.
+    alike = Counter(
+        f"of norm {length:.2g} and weight {weight}{f', with {label}' if 0 < chance < 1 else ''}"
+        for length, weight, label, chance in zip(
+            norm(points), weights, labels, support["p_positive"], strict=True
+        )
+    )
+    return [f"{count} {kind}" for kind, count in alike.items()]
 
 
 def _points(one: Candidates, digits: int) -> str:

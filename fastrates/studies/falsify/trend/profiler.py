@@ -3,14 +3,15 @@
 import math
 from dataclasses import replace
 
+from fastrates.arrays import TINY
 from fastrates.studies.falsify.search.confirm import Judged, finalists, run_finalists
 from fastrates.studies.falsify.search.evolve import Find
 from fastrates.studies.falsify.search.pool import Pool
 from fastrates.studies.falsify.target import EXACT, LEAST_CHANCE, RARE, SAMPLE, Rung
 from fastrates.studies.falsify.trend.ladders import Ladder
+from fastrates.studies.falsify.trend.moving import must_move
 from fastrates.studies.falsify.trend.profile import Profile, growing
 from fastrates.studies.falsify.trend.rule import FLAT
-from fastrates.studies.falsify.trend.visit import must_move
 
 MORE_TRIALS = (6, 36)  # the factors by which a close call is measured again
 
@@ -69,9 +70,10 @@ class Profiler:
             }
             self._measure(close, factor, self._pool.part_way(until))
         for clearest in growing(self.profiles)[:1]:
-            ladder, (first, *_, last) = clearest.ladder, (row.find for row in clearest.deciding)
-            last = replace(last, rung=Rung(ladder.axis, clearest.values[-1]))
-            ((_, moving),) = self._pool.each(must_move, [(first, last)], until)
+            ladder, (first, *_, last) = clearest.ladder, clearest.deciding
+            on_top = replace(last.find, rung=Rung(ladder.axis, clearest.values[-1]))
+            rise = last.needed.value / max(first.needed.value, TINY)
+            ((_, moving),) = self._pool.each(must_move, [(first.find, on_top, rise)], until)
             self.profiles[self._ladders.index(ladder)] = replace(clearest, moving=moving)
 
     def _like_with_like(self, frontier: list[Judged]) -> list[Judged]:

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import replace
-from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +9,6 @@ import numpy as np
 from fastrates.arrays import Array
 from fastrates.studies.falsify.problems.families import Family
 from fastrates.studies.falsify.problems.genes import SHARED_GENES, Gene, gene_for, value_of_gene
-from fastrates.studies.falsify.scoring.score import score
 from fastrates.studies.falsify.search.evolve import INVALID, Breeder, Find, Outcome
 from fastrates.studies.falsify.search.pricing import scoring_seconds
 from fastrates.studies.falsify.target import Rung, Target
@@ -27,7 +25,6 @@ SAME_PROBLEM = {
     "n": (1, -0.5, 0.5, 0),
     "delta": (1, 0, 0, 0),  # here k multiplies ln(1/δ)
 }
-NEARLY_AS_HARD = 0.85
 POWERS = (-1, -0.5, 0, 0, 0, 0.5, 1, 2)
 
 
@@ -56,7 +53,7 @@ def _log_scale(axis: str, value: float) -> float:
     return math.log(-math.log(value) if axis == "delta" else value)
 
 
-def _with_settings(genes: Array, wanted: dict[Gene, Array], breeder: Breeder) -> Array:
+def with_settings(genes: Array, wanted: dict[Gene, Array], breeder: Breeder) -> Array:
     """A gene that already gives its setting is left alone, since a problem may hang on n's last digit."""
     genes, space = genes.copy(), (breeder.target, breeder.family.rank)
     for gene, values in wanted.items():
@@ -70,35 +67,10 @@ def _offer_plainer(breeder: Breeder) -> None:
     best, genes = breeder.decode(breeder.members[:1]), np.tile(breeder.members[0], (3, 1))
     k = breeder.target.space.norm[1] / best.max_norm
     wanted = {Gene.NORM: best.max_norm * k, Gene.RADIUS: best.radius / k, Gene.RIDGE: best.ridge * k**2}
-    genes[1:] = _with_settings(genes[:1], wanted, breeder)
+    genes[1:] = with_settings(genes[:1], wanted, breeder)
     genes[:2, Gene.D] = 0
     if k[0] > 1.01 or best.d[0] > best.rank:
         breeder.admit(genes, len(breeder.members))
-
-
-def _differ(one: float, other: float) -> bool:
-    return max(one, other) > 1.5 * min(one, other)
-
-
-def must_move(target: Target, first: Find, last: Find) -> tuple[str, ...]:
-    """The fewest settings that must change between these two rungs for the later one to be nearly as hard.
-
-    Many settings make no difference, and drift from rung to rung. That must not pass for part of the family.
-    """
-    assert last.rung
-    breeder = Breeder(replace(target, rung=last.rung), last.family, last.loss, np.random.default_rng(0))
-    axes = {gene: gene.name.lower() for gene in Gene if gene.name.lower() != last.rung.axis}
-    axes = {gene: axis for gene, axis in axes.items() if _differ(first.setting(axis), last.setting(axis))}
-    choices = [some for count in range(len(axes) + 1) for some in combinations(axes, count)]
-    wanted = {
-        gene: np.array([(last if gene in some else first).setting(axis) for some in choices])
-        for gene, axis in axes.items()
-    }
-    genes = _with_settings(np.tile(last.genes, (len(choices), 1)), wanted, breeder)
-    ratios = score(breeder.target, breeder.decode(genes)).ratio
-    fewest = choices[int(np.argmax(ratios >= NEARLY_AS_HARD * ratios[-1]))]
-    more_axes = ["d"] if last.rung.axis != "d" and last.family.rank > 2 * first.family.rank else []
-    return tuple(dict.fromkeys([*(axes[gene] for gene in fewest), *more_axes]))
 
 
 def moved_to_rung(sources: list[Find], breeder: Breeder, count: int, rng: np.random.Generator) -> Array:
@@ -120,7 +92,7 @@ def moved_to_rung(sources: list[Find], breeder: Breeder, count: int, rng: np.ran
         powers[:3] = np.zeros(len(MOVING)), seen, SAME_PROBLEM[axis]
         moved = values * np.exp(powers * ahead)
     wanted = dict(zip(MOVING, moved.T, strict=True)) | {Gene.DELTA: np.full(count, first.delta)}
-    genes = _with_settings(np.tile(first.genes, (count, 1)), wanted, breeder)
+    genes = with_settings(np.tile(first.genes, (count, 1)), wanted, breeder)
     onward = np.nan_to_num(ahead / behind).clip(-1, 1) * (first.genes - second.genes)
     genes[3:, SHARED_GENES:] += onward[SHARED_GENES:] * (rng.random((count - 3, 1)) < 0.4)
     # The later ones are also shaken, gently or hard, so that evolution has differences to work with.
