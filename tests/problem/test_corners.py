@@ -122,3 +122,10 @@ def test_the_list_of_vertices_agrees_with_the_search(loss, monkeypatch):
     listed = fr.Problem(population, loss, 1.9, 0.01).growth
     monkeypatch.setattr(vertices, "MOST_WORK", 0)
     assert listed == approx(fr.Problem(population, loss, 1.9, 0.01).growth, rel=1e-6)
+
+
+@pytest.mark.parametrize(("radius", "ridge"), [(3, 0.01), (0.7, 0.1), (2, 0.3)])
+def test_rounding_takes_nothing_from_the_growth_that_the_ridge_proves(radius, ridge):
+    # With labels that are fair coins the hinge risk is flat on the unit ball, so λ is the ridge.
+    problem = fr.Problem(fr.Ball(7, signal=0), fr.Hinge(), radius, ridge)
+    assert ridge <= problem.growth_lower <= problem.growth == approx(ridge, rel=1e-9)

@@ -44,7 +44,11 @@ def growth(land: Landscape, optimum: Optimum, lower: float) -> Growth:
         strict = land.ridge > 0 or land.loss.exponential_tail
         return Growth(max(found, lower), lower) if strict and lower else Growth(0.0, 0.0)
     # A bound that a witness contradicts is no proof, as when a user's loss hides a dip from the grid.
-    return Growth(found, min(lower, found) if lower <= found * (1 + 1e-4) else 0.0)
+    if lower > found * (1 + 1e-4):
+        return Growth(found, 0.0)
+    if land.loss.convex:  # the ridge's share of the bound rests on no grid, so only rounding can undercut it
+        found = max(found, min(lower, land.ridge))
+    return Growth(found, min(lower, found))
 
 
 def _vicinity(land: Landscape) -> float:
