@@ -130,7 +130,7 @@ def hardest_on(target, n, rank, **settings):
     breeder.evolve(10, family.limits)
     (found,) = breeder.finds(breeder.members[:1])
     free = Breeder(replace(target, rung=rung), family, 0, np.random.default_rng(0))
-    wanted = {gene: np.array([found.setting(gene.name.lower())]) for gene in Gene if gene != Gene.DELTA}
+    wanted = {gene: np.array([found.setting(gene.axis)]) for gene in Gene if gene != Gene.DELTA}
     return replace(found, genes=with_settings(found.genes[None], wanted, free)[0])
 
 

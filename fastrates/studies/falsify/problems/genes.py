@@ -26,6 +26,11 @@ class Gene(IntEnum):
     NORM = 4
     D = 5
 
+    @property
+    def axis(self) -> str:
+        """The name of the setting that this gene gives."""
+        return self.name.lower()
+
 
 SHARED_GENES = len(Gene)
 
@@ -96,7 +101,7 @@ def gene_for(gene: Gene, values: Array, target: Target, rank: int) -> Array:
 
 
 def settings_of(genes: Array, target: Target, loss: Loss, rank: int, atoms: int) -> Settings:
-    values = {gene.name.lower(): value_of_gene(gene, genes[:, gene], target, rank) for gene in Gene}
+    values = {gene.axis: value_of_gene(gene, genes[:, gene], target, rank) for gene in Gene}
     if target.rung:
         values[target.rung.axis] = np.full(len(genes), target.rung.value)
     settings = Settings(loss, **values)  # type: ignore[arg-type]

@@ -46,13 +46,13 @@ def _fewest_settings(target: Target, first: Find, last: Find, share: float) -> t
     """Those that the last problem cannot take from the first and still keep this share of its ratio."""
     assert last.rung
     breeder = Breeder(replace(target, rung=last.rung), last.family, last.loss, np.random.default_rng(0))
-    axes = {gene: gene.name.lower() for gene in Gene if gene.name.lower() != last.rung.axis}
-    axes = {gene: axis for gene, axis in axes.items() if _differ(first.setting(axis), last.setting(axis))}
-    choices = [some for count in range(len(axes) + 1) for some in combinations(axes, count)]
+    free = [gene for gene in Gene if gene.axis != last.rung.axis]
+    moved = [gene for gene in free if _differ(first.setting(gene.axis), last.setting(gene.axis))]
+    choices = [some for count in range(len(moved) + 1) for some in combinations(moved, count)]
     wanted = {
-        gene: np.array([(last if gene in some else first).setting(axis) for some in choices])
-        for gene, axis in axes.items()
+        gene: np.array([(last if gene in some else first).setting(gene.axis) for some in choices])
+        for gene in moved
     }
     genes = with_settings(np.tile(last.genes, (len(choices), 1)), wanted, breeder)
     ratios = score(breeder.target, breeder.decode(genes)).ratio
-    return tuple(axes[gene] for gene in choices[int(np.argmax(ratios >= share * ratios[-1]))])
+    return tuple(gene.axis for gene in choices[int(np.argmax(ratios >= share * ratios[-1]))])

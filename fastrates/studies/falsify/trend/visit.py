@@ -86,7 +86,7 @@ def moved_to_rung(sources: list[Find], breeder: Breeder, count: int, rng: np.ran
         ahead = np.nan_to_num(_log_scale(axis, family.rank if axis == "d" else target.rung.value) - here)
         second = others[0] if others else first
         behind = here - _height(second, axis) or math.inf
-        values, earlier = (np.array([one.setting(g.name.lower()) for g in MOVING]) for one in (first, second))
+        values, earlier = (np.array([one.setting(g.axis) for g in MOVING]) for one in (first, second))
         seen = np.nan_to_num(np.log(values / earlier) / behind, posinf=0, neginf=0).clip(-4, 4)
         powers = np.where(rng.random((count, len(MOVING))) < 0.5, seen, rng.choice(POWERS, (count, 4)))
         powers[:3] = np.zeros(len(MOVING)), seen, SAME_PROBLEM[axis]
